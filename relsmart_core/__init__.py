@@ -1,0 +1,1 @@
+"""Classes, marginals, samplers, learners, certifiers, intervals and solvers. No I/O."""

@@ -1,0 +1,128 @@
+"""Marginals on the points 0, …, n − 1, with optional mass on points outside them."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from hashlib import sha256
+from math import ceil
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from relsmart_core.errors import InputError, unknown
+
+OUTSIDE = -1
+"""How a draw that falls outside the n points appears in a sample."""
+
+MAX_LISTED = 10**7
+"""The most points whose weights are ever listed one by one."""
+
+_PARAMETERS: dict[str, tuple[str, ...]] = {
+    "uniform": (),
+    "two-level": ("heavy", "mass"),
+    "zipf": ("exponent",),
+    "weights": ("values",),
+    "empirical": ("draws", "seed"),
+}
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """A rule that gives a distribution at every size n.
+
+    Attributes
+    ----------
+    kind
+        ``two-level`` spreads `mass` evenly on the first `heavy` points and the rest on the others; a
+        `heavy` below 1 is a share of n. ``zipf`` weighs point i by (i + 1)^−`exponent`. ``weights``
+        normalises `values`. ``empirical`` is uniform on a multiset of `draws` uniform draws, fixed by `seed`.
+    outside
+        The mass off the n points. The weights on them are scaled down to make room.
+    name
+        Replaces the label that tables show.
+
+    >>> Marginal("two-level", heavy=1, mass=0.5).weights(3)
+    array([0.5 , 0.25, 0.25])
+    """
+
+    kind: Literal["uniform", "two-level", "zipf", "weights", "empirical"] = "uniform"
+    heavy: float | None = None
+    mass: float | None = None
+    exponent: float | None = None
+    values: tuple[float, ...] | None = None
+    draws: int | None = None
+    seed: int | None = None
+    outside: float = 0.0
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in _PARAMETERS:
+            raise unknown("marginal", self.kind, _PARAMETERS)
+        wanted = _PARAMETERS[self.kind]
+        given = [key for keys in _PARAMETERS.values() for key in keys if getattr(self, key) is not None]
+        if given != list(wanted):
+            raise InputError(f"A {self.kind} marginal takes {list(wanted)}, but got {given}.")
+        if not 0 <= self.outside <= 1:
+            raise InputError(f"Got outside = {self.outside}; use a mass from 0 to 1.")
+        if self.mass is not None and not 0 <= self.mass <= 1:
+            raise InputError(f"Got mass = {self.mass}; use a mass from 0 to 1.")
+        if self.heavy is not None and not (0 < self.heavy < 1 or (self.heavy >= 1 and self.heavy % 1 == 0)):
+            raise InputError(f"Got heavy = {self.heavy}; use a number of points, or a share between 0 and 1.")
+        if self.exponent is not None and not 0 <= self.exponent < np.inf:
+            raise InputError(f"Got exponent = {self.exponent}; use a number from 0 up.")
+        if self.draws is not None and self.draws < 1:
+            raise InputError(f"Got draws = {self.draws}; use at least 1.")
+        if self.values is not None:
+            for point, value in enumerate(self.values):
+                if not 0 <= value < np.inf:
+                    raise InputError(f"Weight {point + 1} is {value}; use finite weights from 0 up.")
+            if not any(self.values):
+                raise InputError("The marginal has no positive weight; give at least one.")
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.kind == "uniform" and self.outside == 0
+
+    @property
+    def label(self) -> str:
+        """A readable name, which differs between different unnamed marginals."""
+        if self.name is not None:
+            return self.name
+        if self.values is None:
+            parts = [f"{key}={getattr(self, key):.15g}" for key in _PARAMETERS[self.kind]]
+        elif len(self.values) <= 8:
+            parts = [f"{value:.15g}" for value in self.values]
+        else:
+            parts = [sha256(np.array(self.values, "<f8")).hexdigest()[:8]]
+        if self.outside:
+            parts.append(f"outside={self.outside:.15g}")
+        return f"{self.kind}({', '.join(parts)})" if parts else self.kind
+
+    def heavy_points(self, n: int) -> int:
+        """How many points form the first level of a two-level marginal; a share rounds up."""
+        heavy = self.heavy or 0
+        count = int(heavy) if heavy >= 1 else ceil(Fraction(str(heavy)) * n)
+        if not 0 < count < n:
+            raise InputError(f"Got heavy = {heavy:g} at n = {n}; leave at least one point on each level.")
+        return count
+
+    def weights(self, n: int) -> NDArray[np.float64]:
+        """The mass of each of the n points. They sum to 1 − `outside`."""
+        if n > MAX_LISTED:
+            raise InputError(f"The marginal {self.label} lists each point; use n up to {MAX_LISTED:.0e}.")
+        if self.mass is not None:
+            heavy = self.heavy_points(n)
+            raw = np.repeat([self.mass / heavy, (1 - self.mass) / (n - heavy)], [heavy, n - heavy])
+        elif self.exponent is not None:
+            raw = np.arange(1.0, n + 1) ** -self.exponent
+        elif self.draws is not None:
+            raw = np.sort(np.random.default_rng(self.seed).multinomial(self.draws, np.full(n, 1 / n)))[::-1]
+        elif self.values is not None:
+            if len(self.values) != n:
+                raise InputError(
+                    f"The marginal has {len(self.values)} weights, but the class has {n} points."
+                )
+            raw = np.array(self.values) / max(self.values)
+        else:
+            raw = np.ones(n)
+        return np.asarray(raw / raw.sum() * (1 - self.outside), np.float64)

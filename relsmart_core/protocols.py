@@ -1,0 +1,176 @@
+"""What a problem offers to the pipeline.
+
+A `Problem` turns a `Setting` into an `Instance`. An instance names its learners and certifiers, each a
+`Curve`: a quantity in [0, 1] as a function of the sample size m. At one m a curve is an `Experiment` to
+sample, or an `Exact` value. The pipeline knows these types and no particular problem.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from relsmart_core.marginals import Marginal
+
+Floats = NDArray[np.float64]
+Sampler = Literal["auto", "exact", "literal", "profile"]
+Method = Literal["exact", "literal", "profile", "asymptotic"]
+Bound = Literal["none", "lower", "upper"]
+
+MAX_N = 10**100
+MAX_M = 10**300
+
+
+@dataclass(frozen=True)
+class Route:
+    """How one cell is computed.
+
+    Attributes
+    ----------
+    seconds
+        Modelled cost of one trial over all targets, or of the whole cell if it is exact. It comes from a
+        fixed formula and never from a clock, because it sets the block boundaries and so the streams.
+    bound
+        Whether the cell's value is the quantity itself, or bounds it from below or above.
+    """
+
+    method: Method
+    seconds: float
+    bound: Bound = "none"
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A cell to sample. Its value is the largest, over targets, of the expected loss.
+
+    Attributes
+    ----------
+    draw
+        ``draw(rng, trials)`` gives losses in [0, 1] of shape (trials, targets). Rows are independent and
+        identically distributed; columns may share a sample.
+    bias
+        How far a limit law can move an expected loss. Intervals are widened by it.
+    ripple
+        How far the curve can rise above its value here at slightly larger m, if it has teeth.
+    """
+
+    targets: Sequence[str]
+    draw: Callable[[Generator, int], Floats]
+    bias: float = 0.0
+    ripple: float = 0.0
+
+
+@dataclass(frozen=True)
+class Exact:
+    """A cell computed without sampling: an expected loss for each target, or just for the worst one."""
+
+    targets: Sequence[str]
+    values: Sequence[float] | Floats
+    ripple: float = 0.0
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A learner's worst-case error, or a certifier's expected output, as a function of m.
+
+    A curve travels to workers by cloudpickle.
+
+    Attributes
+    ----------
+    version
+        Changes whenever a result, a random stream or a modelled cost does. It is part of a cell's identity.
+    reach
+        The largest m that a search may probe. `route` accepts every m from 0 to it.
+    route
+        Takes microseconds. Raises `InputError` at an m that the chosen sampler cannot do.
+    prepare
+        Runs on a worker, and does the costly set-up for one m.
+    certifies
+        For a certifier, the name of the learner whose error it bounds.
+    """
+
+    version: str
+    reach: int
+    route: Callable[[int], Route]
+    prepare: Callable[[int], Experiment | Exact]
+    certifies: str | None = None
+
+
+@dataclass(frozen=True)
+class Instance:
+    """One class under one marginal, at one size.
+
+    Attributes
+    ----------
+    label
+        Names the class, marginal and family, but not n or β: a fit runs over the sizes that share it.
+    horizon
+        The learning curves are drawn from m = 1 to here. A search goes further only if it must.
+    learners, certifiers
+        Each entry builds a curve for a sampler, cheaply, or raises `InputError`.
+    plug_learner, plug_certifier
+        Build the curve of a user's object, where the instance can run one.
+    predicted
+        The exponent that theory expects of a (learner, certifier) pair.
+    paper_bound
+        The exponent that the paper proves as a lower bound.
+    landmarks
+        Numbers of points at which the class changes behaviour. An audit concentrates mass on that many.
+    """
+
+    label: str
+    n: int
+    horizon: int
+    learners: Mapping[str, Callable[[Sampler], Curve]]
+    certifiers: Mapping[str, Callable[[Sampler], Curve]] = field(default_factory=dict)
+    plug_learner: Callable[[Any, Sampler], Curve] | None = None
+    plug_certifier: Callable[[Any, Sampler], Curve] | None = None
+    predicted: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    paper_bound: float | None = None
+    landmarks: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """The parameters of one instance. Those that the spec leaves out keep their defaults.
+
+    Attributes
+    ----------
+    hypotheses
+        A 0/1 matrix with a hypothesis in each row and a point in each column.
+    names
+        A name for each row of `hypotheses`.
+    family
+        The marginals on which a certifier must be sound, listed or by name.
+    """
+
+    n: int | None = None
+    beta: float | None = None
+    marginal: Marginal = field(default_factory=Marginal)
+    hypotheses: NDArray[np.bool_] | None = None
+    names: tuple[str, ...] | None = None
+    family: str | tuple[Marginal, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A kind of instance, with the spec keys that it takes.
+
+    Attributes
+    ----------
+    build
+        Is cheap, and raises `InputError` on a setting that it cannot take.
+    needs, allows
+        The required and the optional keys among n, beta, marginal, hypotheses and family.
+    learners, certifiers
+        What runs when the spec names none.
+    """
+
+    build: Callable[[Setting], Instance]
+    needs: tuple[str, ...] = ("n",)
+    allows: tuple[str, ...] = ()
+    learners: tuple[str, ...] = ()
+    certifiers: tuple[str, ...] = ()
