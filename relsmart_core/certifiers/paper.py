@@ -1,0 +1,184 @@
+"""The paper's certifier and its collision tester, reconstructed from Lemmas 3.4, 4.4, B.2 and B.4."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from math import ceil, comb, floor, log, sqrt
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy.special import betainc
+
+from relsmart_core.certifiers.plugin import TARGETS
+from relsmart_core.errors import InputError
+from relsmart_core.marginals import OUTSIDE, Marginal
+from relsmart_core.protocols import MAX_M, Curve, Exact, Experiment, Floats, Route, Sampler
+from relsmart_core.sampling.collisions import collision_cdf, collision_error
+from relsmart_core.sampling.literal import (
+    MAX_DRAWS,
+    SECONDS_PER_DRAW,
+    Points,
+    check_literal,
+    colliding_pairs,
+    literal_draw,
+    point_sampler,
+)
+
+LIMIT_N = 5000
+"""From this many points, the tester's acceptance on the uniform marginal comes from its limit law."""
+
+
+@dataclass(frozen=True)
+class Tester:
+    """MTestUnif(ξ, δ) on n points: a vote among parts of the sample on whether few pairs collide."""
+
+    __test__ = False
+
+    n: int
+    xi: Fraction | float
+    delta: Fraction | float
+
+    @cached_property
+    def parts(self) -> int:
+        return ceil(18 * log(2 / self.delta))
+
+    @cached_property
+    def slack(self) -> Fraction:
+        """A part accepts with up to 1 + slack times the uniform marginal's mean number of collisions."""
+        return 2 * (Fraction(self.xi) / 2) ** 2
+
+    def threshold(self, m: int) -> int:
+        """The most colliding pairs with which a part accepts."""
+        return floor(comb(m // self.parts, 2) * (1 + self.slack) / self.n)
+
+    def vote(self, pairs: NDArray[np.int64] | Floats, m: int) -> NDArray[np.bool_]:
+        """Whether more than half of the parts accept, given each part's colliding pairs in a row."""
+        accepting = (pairs <= self.threshold(m)).sum(axis=-1)
+        return np.asarray((2 * accepting > self.parts) & (m // self.parts >= 2))
+
+    def accepts(self, samples: Points) -> NDArray[np.bool_]:
+        """The verdict on each row of samples."""
+        trials, m = samples.shape
+        size = m // self.parts
+        pairs = colliding_pairs(samples[:, : size * self.parts].reshape(trials, self.parts, size))
+        return np.asarray(self.vote(pairs, m) & (samples != OUTSIDE).all(axis=1))
+
+    def rejection(self, m: int, *, tooth: bool = False) -> float:
+        """The chance of rejecting the uniform marginal, by the limit law, to within `rejection_error`.
+
+        With `tooth`, the chance just before the threshold next steps up, where it is locally largest.
+        """
+        size, threshold = m // self.parts, self.threshold(m)
+        if size < 2:
+            return 1.0
+        mean = (threshold + 1) / (1 + self.slack) if tooth else None
+        accept = collision_cdf(self.n, size, threshold, mean)
+        needed = self.parts // 2 + 1
+        return float(betainc(self.parts - needed + 1, needed, 1 - accept))
+
+    @property
+    def rejection_error(self) -> float:
+        """The vote magnifies an error in one part's acceptance by less than √parts."""
+        return sqrt(self.parts) * collision_error(self.n)
+
+    def surely_accepts(self, m: int) -> bool:
+        """Whether the uniform marginal is provably rejected with chance below 1e-30.
+
+        A part's collisions have variance at most their mean, so Chebyshev bounds the chance q that it
+        rejects. Half of the parts then reject with chance at most (4q)^(parts/2).
+        """
+        pairs = comb(m // self.parts, 2)
+        if not pairs:
+            return False
+        top, bottom = self.slack.as_integer_ratio()
+        log_reject = log(self.n * bottom**2) - log(pairs * top**2)
+        return self.parts / 2 * (log(4) + log_reject) < log(1e-30)
+
+
+@dataclass(frozen=True)
+class Paper:
+    """Outputs min(1, `value`) on a sample of at least `start` points that MTestUnif(ξ, ξ) accepts, else 1.
+
+    Calling it on a sample gives the certificate. The paper proves it sound only for large n.
+    In Section 3, ξ = M/n, `start` is m(n) and `value` is 3ξ.
+    """
+
+    n: int
+    xi: Fraction | float
+    start: int
+    value: float
+    learner: str = "majority"
+
+    @cached_property
+    def tester(self) -> Tester:
+        return Tester(self.n, self.xi, self.xi)
+
+    def __call__(self, points: Points) -> float:
+        return float(self.outputs(np.asarray(points)[None])[0])
+
+    def is_vacuous(self, m: int) -> bool:
+        """Whether the output is 1 on every sample of m points."""
+        return self.value >= 1 or m < max(self.start, 2 * self.tester.parts)
+
+    def outputs(self, samples: Points) -> Floats:
+        """The output on each row of samples."""
+        if self.is_vacuous(samples.shape[1]):
+            return np.ones(len(samples))
+        return np.where(self.tester.accepts(samples), self.value, 1.0)
+
+
+def paper_curve(certifier: Paper, marginal: Marginal, sampler: Sampler) -> Curve:
+    """The expected output of the paper's certifier."""
+    n, tester = certifier.n, certifier.tester
+    literal = sampler == "literal" or not marginal.is_uniform
+    if literal and sampler in ("exact", "profile"):
+        raise InputError(f'On the marginal {marginal.label}, paper draws its points; use sampler = "auto".')
+    if literal:
+        check_literal(n)
+
+    def constant(m: int) -> float | None:
+        if certifier.is_vacuous(m):
+            return 1.0
+        return certifier.value if not literal and tester.surely_accepts(m) else None
+
+    def route(m: int) -> Route:
+        if constant(m) is not None:
+            return Route("exact", 1e-5)
+        if sampler == "exact":
+            raise InputError(f'At n = {n:.4g}, m = {m:.4g}, paper has no closed form; use sampler = "auto".')
+        if not literal and n >= LIMIT_N:
+            return Route("asymptotic", 1e-7)
+        if not literal and m > 4 * n * tester.parts:
+            return Route("profile", 1e-7 * n * tester.parts)
+        check_literal(n, m)
+        return Route("literal", 1e-7 + SECONDS_PER_DRAW * m)
+
+    def prepare(m: int) -> Experiment | Exact:
+        if (value := constant(m)) is not None:
+            return Exact(TARGETS, [value])
+        rejection, gap = tester.rejection(m), 1 - certifier.value
+        ripple = gap * max(0.0, tester.rejection(m, tooth=True) - rejection) if marginal.is_uniform else 0.0
+        method = route(m).method
+        if method == "asymptotic":
+            # The law gives the mean itself. Drawing votes from it would only add noise.
+            rate = certifier.value + gap * rejection
+            return Experiment(
+                TARGETS, lambda rng, trials: np.full((trials, 1), rate), tester.rejection_error, ripple
+            )
+        if method == "profile":
+            return Experiment(TARGETS, lambda rng, trials: _tallied(rng, certifier, m, trials), ripple=ripple)
+        draw = literal_draw(point_sampler(marginal, n), m, certifier.outputs)
+        return Experiment(TARGETS, draw, ripple=ripple)
+
+    return Curve("paper-1", MAX_DRAWS if literal else MAX_M, route, prepare, certifier.learner)
+
+
+def _tallied(rng: Generator, certifier: Paper, m: int, trials: int) -> Floats:
+    """Outputs on a small domain, from the number of hits on each point in each part."""
+    tester, uniform = certifier.tester, np.full(certifier.n, 1 / certifier.n)
+    pairs = np.empty((trials, tester.parts))
+    for row in pairs:
+        hits = rng.multinomial(m // tester.parts, uniform, size=tester.parts)
+        row[:] = (hits * (hits - 1.0)).sum(axis=1) / 2
+    return np.where(tester.vote(pairs, m), certifier.value, 1.0)[:, None]

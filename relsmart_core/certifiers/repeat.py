@@ -1,0 +1,180 @@
+"""The `repeat` certifier, which is sound at every n. The proof is in docs/certifiers.md."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import expm1, isqrt
+
+import numpy as np
+from scipy.special import gammaln, xlog1py, xlogy
+
+from relsmart_core.certifiers.plugin import TARGETS
+from relsmart_core.errors import InputError
+from relsmart_core.marginals import OUTSIDE, Marginal
+from relsmart_core.protocols import MAX_M, Curve, Exact, Experiment, Floats, Route, Sampler
+from relsmart_core.sampling.literal import (
+    MAX_DRAWS,
+    SECONDS_PER_DRAW,
+    Points,
+    check_literal,
+    literal_draw,
+    point_sampler,
+    run_starts,
+)
+from relsmart_core.weights.majority import worst_majority_error
+
+EXACT_PREFIX = 256
+"""Up to this many draws the chance of no repeat is summed exactly; further on it is bounded above."""
+
+_CELLS, _REFINEMENTS = 96, 4
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Output `value` if the first `prefix` points lie on the row and all differ, and 1 otherwise."""
+
+    prefix: int
+    value: float
+
+    def outputs(self, samples: Points) -> Floats:
+        """The output on each row of samples."""
+        head = np.sort(samples[:, : self.prefix])
+        return np.where((run_starts(head) & (head != OUTSIDE)).all(axis=1), self.value, 1.0)
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """Certifies a learner whose error is small unless `heavy` of the n points carry much of the mass.
+
+    Calling it on a sample gives the certificate.
+
+    Attributes
+    ----------
+    error
+        G(p, m): bounds the learner's error after m draws when the `heavy` heaviest points and the mass off
+        the row weigh at most p together. It takes an array of p, and must not decrease in p.
+
+    >>> certify = Repeat(n=10**8, heavy=10**4)
+    >>> round(certify(np.arange(243)), 2), certify(np.zeros(243, int))
+    (0.1, 1.0)
+    """
+
+    n: int
+    heavy: int
+    error: Callable[[Floats, int], Floats] = worst_majority_error
+    learner: str = "majority"
+    _rules: dict[int, Rule] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def __call__(self, points: Points) -> float:
+        return float(self.rule(len(points)).outputs(np.asarray(points)[None])[0])
+
+    def rule(self, m: int) -> Rule:
+        """The sound rule for samples of m points whose rate on the uniform marginal is best."""
+        if m not in self._rules:
+            self._rules[m] = self._best_rule(m)
+        return self._rules[m]
+
+    def rate(self, rule: Rule) -> float:
+        """A rule's exact expected output on the uniform marginal."""
+        return rule.value - (1 - rule.value) * expm1(log_all_distinct(self.n, rule.prefix))
+
+    def _best_rule(self, m: int) -> Rule:
+        """The rate falls with the prefix until the value reaches 0, and rises after."""
+        if self.heavy >= self.n or m < 2:
+            return Rule(0, min(1.0, float(self.error(np.ones(1), m)[0])))
+        best = self._sound_rule(min(m, self.n, self._useful_prefix(m)), m)
+        if best.prefix > EXACT_PREFIX:
+            if best.prefix > 2 * EXACT_PREFIX:
+                return best
+            return min(best, self._sound_rule(EXACT_PREFIX, m), key=self.rate)
+        for step in (-1, 1):
+            while 1 <= best.prefix + step <= min(m, self.n, EXACT_PREFIX):
+                neighbour = self._sound_rule(best.prefix + step, m)
+                if self.rate(neighbour) >= self.rate(best):
+                    break
+                best = neighbour
+        return best
+
+    def _useful_prefix(self, m: int) -> int:
+        """About where the value reaches 0, by the Poisson limit. Soundness does not rest on this."""
+        p = np.geomspace(self.heavy / self.n, 1, 4 * _CELLS)
+        collision = p**2 / float(self.heavy) + (1 - p) ** 2 / float(self.n - self.heavy)
+        pairs = -np.log1p(-np.minimum(self.error(p, m), 0.99)) / collision
+        return isqrt(int(2 * pairs.max())) + 1
+
+    def _sound_rule(self, prefix: int, m: int) -> Rule:
+        """Meet 1 − value ≤ (1 − G(p)) / P(p) for every p, refining the cells of p that could bind.
+
+        On a cell, G is at most its value at the right end, and P at most its value at the left.
+        """
+        p = np.geomspace(self.heavy / self.n, 1, _CELLS)
+        settled = 0.0
+        for refinements_left in reversed(range(_REFINEMENTS)):
+            error = self.error(p, m)
+            if error[-1] >= 1:
+                return Rule(prefix, 1.0)
+            log_right, log_pass = np.log1p(-error), log_no_repeat(p, self.n, self.heavy, prefix)
+            floors = log_right[1:] - log_pass[:-1]
+            binding = np.flatnonzero(floors <= min(0.0, (log_right - log_pass).min()))
+            if not (refinements_left and len(binding)):
+                break
+            first, last = binding[0], binding[-1] + 1
+            settled = min(floors[:first].min(initial=settled), floors[last:].min(initial=settled))
+            p = np.geomspace(p[first], p[last], _CELLS)
+        return Rule(prefix, abs(expm1(floors.min(initial=settled))))
+
+
+def log_all_distinct(n: int, draws: int) -> float:
+    """The log of the chance that uniform draws from n points all differ, for at most n/2 or 4,096 draws."""
+    if draws <= 4096:
+        return float(np.log1p(-np.arange(draws) / float(n)).sum())
+    middle, order = draws - 0.5, np.arange(2, 50)
+    higher = middle * ((middle / n) ** order / (order * (order + 1))).sum()
+    return float(-draws * (draws - 1) / (2 * n) - higher)
+
+
+def log_no_repeat(mass: Floats, n: int, heavy: int, draws: int) -> Floats:
+    """Bounds log P(p) above: the chance that the draws all differ when `heavy` points share the mass p.
+
+    With K ~ Binomial(draws, p) draws among the heavy points, P is the mean of two birthday products.
+    Past `EXACT_PREFIX` their log is bounded by a concave quadratic in K, and that by a tangent, whose
+    exponential has a closed mean.
+    """
+    j, sizes = float(draws), (float(heavy), float(n - heavy))
+    if draws <= EXACT_PREFIX:
+        k = np.arange(draws + 1)
+        on_heavy, on_light = (np.append(1, np.cumprod(np.maximum(0, 1 - k[:-1] / size))) for size in sizes)
+        log_choices = gammaln(j + 1) - gammaln(k + 1) - gammaln(j - k + 1)
+        split = np.exp(log_choices + xlogy(k, mass[:, None]) + xlog1py(j - k, -mass[:, None]))
+        return np.asarray(np.log(np.maximum(split @ (on_heavy * on_light[::-1]), 1e-300)), np.float64)
+    touch = sizes[0] * np.log1p(j * mass / sizes[0])
+    rest = j - touch
+    height = -touch * (touch - 1) / (2 * sizes[0]) - rest * (rest - 1) / (2 * sizes[1])
+    slope = (rest - 0.5) / sizes[1] - (touch - 0.5) / sizes[0]
+    bound = height - slope * touch + j * np.log1p(np.maximum(mass * np.expm1(slope), -1 + 1e-15))
+    return np.asarray(np.minimum(bound, log_all_distinct(n, draws)), np.float64)
+
+
+def repeat_curve(certifier: Repeat, marginal: Marginal, sampler: Sampler) -> Curve:
+    """The expected output of `repeat`: in closed form on the uniform marginal, else by drawing points."""
+    n = certifier.n
+    if marginal.is_uniform and sampler != "literal":
+        return Curve(
+            "repeat-1",
+            MAX_M,
+            lambda m: Route("exact", 1e-3),
+            lambda m: Exact(TARGETS, [certifier.rate(certifier.rule(m))]),
+            certifier.learner,
+        )
+    if sampler in ("exact", "profile"):
+        raise InputError(f'On the marginal {marginal.label}, repeat draws its points; use sampler = "auto".')
+    check_literal(n)
+
+    def route(m: int) -> Route:
+        check_literal(n, m)
+        return Route("literal", 1e-7 + 3 * SECONDS_PER_DRAW * min(m, 3 * isqrt(n)))
+
+    def prepare(m: int) -> Experiment:
+        rule = certifier.rule(m)
+        return Experiment(TARGETS, literal_draw(point_sampler(marginal, n), rule.prefix, rule.outputs))
+
+    return Curve("repeat-1", MAX_DRAWS, route, prepare, certifier.learner)

@@ -1,0 +1,138 @@
+"""Powers, counts and random draws that stay accurate at sizes up to 1e100 and beyond."""
+
+from dataclasses import dataclass
+from decimal import Context
+from fractions import Fraction
+from functools import lru_cache
+from math import exp, log1p, sqrt
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike, NDArray
+
+from relsmart_core.protocols import Floats
+
+EXACT_COUNT = 10**12
+"""Binomial draws are exact up to this many tosses. NumPy's acceptance test loses digits further on."""
+
+NORMAL_VARIANCE = 1e10
+"""From this variance, a Poisson draw, or a binomial one past `EXACT_COUNT`, is a rounded normal."""
+
+DRAW_ERROR = 5e-6
+"""Bounds the Kolmogorov distance of any draw here from its true law, by Berry–Esseen or Le Cam."""
+
+_RARE = 1e-6
+
+
+def typed(value: float) -> Fraction:
+    """The decimal that a user typed, rather than the float nearest to it.
+
+    >>> typed(0.1)
+    Fraction(1, 10)
+    """
+    return Fraction(str(value))
+
+
+@lru_cache(maxsize=4096)
+def _nearest_power(n: int, exponent: Fraction) -> tuple[int, int]:
+    """The integer nearest to n^exponent, and the sign of the power minus that integer."""
+    top, bottom = exponent.as_integer_ratio()
+    context = Context(prec=int(len(str(n)) * exponent) + 40)
+    power = context.power(n, context.divide(top, bottom))
+    nearest = round(power)
+    if bottom <= n.bit_length():  # otherwise n is no perfect power of that order, and a tie is impossible
+        return nearest, (n**top > nearest**bottom) - (n**top < nearest**bottom)
+    return nearest, (power > nearest) - (power < nearest)
+
+
+def floor_power(n: int, exponent: Fraction) -> int:
+    """⌊n^exponent⌋, for n ≥ 1 and exponent ≥ 0.
+
+    >>> floor_power(10**100, Fraction(1, 2) + 3 * typed(0.1)) == 10**80
+    True
+    """
+    nearest, sign = _nearest_power(n, exponent)
+    return nearest - (sign < 0)
+
+
+def ceil_power(n: int, exponent: Fraction) -> int:
+    """⌈n^exponent⌉, for n ≥ 1 and exponent ≥ 0.
+
+    >>> ceil_power(10**10, 1 - typed(0.1)), ceil_power(10**10 + 1, 1 - typed(0.1))
+    (1000000000, 1000000001)
+    """
+    nearest, sign = _nearest_power(n, exponent)
+    return nearest + (sign > 0)
+
+
+def miss_chance(n: int, m: int) -> float:
+    """(1 − 1/n)^m: the chance that m uniform draws from n points all miss a given one.
+
+    >>> round(miss_chance(10**100, 10**100), 6)
+    0.367879
+    """
+    return exp(m * log1p(-1 / n)) if n > 1 else float(m == 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """An integer for each trial, held as one exact `base` plus a small `offset` for each.
+
+    A float cannot tell 1e50 from 1e50 + 1, and a loss can turn on that difference.
+
+    >>> Counts(10**50, np.array([0.0, 1.0])).at_least(10**50 + 1)
+    array([False,  True])
+    """
+
+    base: int
+    offset: Floats
+
+    @property
+    def values(self) -> Floats:
+        """The counts, rounded to floats."""
+        return float(self.base) + self.offset
+
+    def at_least(self, threshold: int) -> NDArray[np.bool_]:
+        return self.offset >= float(threshold - self.base)
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(self.base + other.base, self.offset + other.offset)
+
+    def __rsub__(self, total: int) -> "Counts":
+        return Counts(total - self.base, -self.offset)
+
+
+def poisson(rng: Generator, mean: ArrayLike) -> Floats:
+    """A Poisson draw for each mean, of any size, as floats. See `DRAW_ERROR`."""
+    means = np.asarray(mean, np.float64)
+    large = means >= NORMAL_VARIANCE
+    draws = np.array(rng.poisson(np.where(large, 0, means)), np.float64)
+    draws[large] = np.rint(rng.normal(means[large], np.sqrt(means[large])))
+    return draws
+
+
+def binomial(rng: Generator, count: ArrayLike, chance: ArrayLike) -> Floats:
+    """A binomial draw for each count and chance, of any size, as floats. See `DRAW_ERROR`."""
+    counts, chances = np.broadcast_arrays(np.asarray(count, np.float64), np.asarray(chance, np.float64))
+    rare = np.minimum(chances, 1 - chances)
+    mean = counts * rare
+    variance = mean * (1 - rare)
+    normal = (counts > EXACT_COUNT) & (variance >= NORMAL_VARIANCE)
+    sparse = (counts > EXACT_COUNT) & ~normal & (rare <= _RARE)
+    draws = np.array(rng.binomial(np.where(normal | sparse, 0, counts).astype(np.int64), rare), np.float64)
+    draws[sparse] = rng.poisson(mean[sparse])
+    draws[normal] = np.rint(rng.normal(mean[normal], np.sqrt(variance[normal])))
+    return np.where(chances > 0.5, counts - draws, draws)
+
+
+def binomial_counts(rng: Generator, count: int, chance: Fraction, trials: int) -> Counts:
+    """Binomial draws that keep their distance from the mean, however far below a float's resolution."""
+    if 2 * chance > 1:
+        return count - binomial_counts(rng, count, 1 - chance, trials)
+    mean = count * chance
+    base, variance = round(mean), float(mean) * (1 - float(chance))
+    if count > EXACT_COUNT and variance >= NORMAL_VARIANCE:
+        return Counts(base, np.rint(rng.normal(float(mean - base), sqrt(variance), trials)))
+    if count > EXACT_COUNT and chance <= _RARE:
+        return Counts(base, rng.poisson(float(mean), trials) - float(base))
+    return Counts(base, rng.binomial(count, float(chance), trials) - float(base))

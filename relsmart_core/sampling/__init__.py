@@ -1,0 +1,1 @@
+"""Samples as points, as profiles, and as limit laws of profiles."""

@@ -1,0 +1,60 @@
+"""The limit law of the number of colliding pairs among uniform draws."""
+
+from fractions import Fraction
+from math import comb, exp, lgamma, log, pi, sqrt
+
+from scipy.special import gammaincc, ndtr
+
+_NORMAL_MEAN = 1e14
+
+
+def collision_error(n: int) -> float:
+    """An estimate, not a proved bound, of how far `collision_cdf` can be off. The first term left out
+    of its expansion has order n^(−3/2), and the constant comes from exact enumeration."""
+    return float(2 * float(n) ** -1.5 + 3e-8)
+
+
+def collision_cdf(n: int, draws: int, pairs: int, mean: Fraction | None = None) -> float:
+    """The chance that at most `pairs` pairs of the draws collide: a Poisson law, with corrections.
+
+    With t = z − 1, the log of the count's generating function is a sum over the 2-connected graphs on
+    the draws. We keep those on up to four draws, and invert with Charlier polynomials.
+
+    Parameters
+    ----------
+    mean
+        Replaces the mean C(draws, 2)/n, to evaluate the law between two numbers of draws.
+
+    >>> round(collision_cdf(365, 23, 0), 3)
+    0.493
+    """
+    mean = Fraction(comb(draws, 2), n) if mean is None else mean
+    mu, excess = float(mean), float(pairs - mean)
+    if mu == 0:
+        return 1.0
+    sigma = sqrt(mu)
+    if abs(excess) > 40 * sigma + 40:
+        return float(excess > 0)
+    # Each t stands for a difference of the Poisson law. Measuring it in units of 1/σ keeps all terms small.
+    triangles = comb(draws, 3) / n**2 / mu / sigma
+    squares = comb(draws, 4) / n**3 / mu / mu
+    weights = {
+        2: -0.5 / n,
+        3: triangles,
+        4: 3 * squares,
+        5: 6 * squares / sigma,
+        6: squares / mu + triangles**2 / 2,
+    }
+    charlier = [1.0, -excess / sigma]
+    for k in range(1, 5):
+        charlier.append((k - excess) / sigma * charlier[k] - k * charlier[k - 1])
+    correction = sum((-1) ** k * weight * charlier[k - 1] for k, weight in weights.items())
+    below = gammaincc(float(pairs + 1), mu) if mu < _NORMAL_MEAN else ndtr((excess + 0.5) / sigma)
+    return min(1.0, max(0.0, float(below) + sigma * _poisson_mass(pairs, mu, excess) * correction))
+
+
+def _poisson_mass(count: int, mean: float, excess: float) -> float:
+    if mean < 1e8:
+        return exp(count * log(mean) - mean - lgamma(count + 1))
+    ratio = excess / mean
+    return exp(-excess * ratio * (1 / 2 - ratio / 6)) / sqrt(2 * pi * (mean + excess))
