@@ -93,7 +93,7 @@ class Marginal:
         elif len(self.values) <= 8:
             parts = [f"{value:.15g}" for value in self.values]
         else:
-            parts = [sha256(np.array(self.values, "<f8")).hexdigest()[:8]]
+            parts = [sha256(np.array(self.values, "<f8").tobytes()).hexdigest()[:8]]
         if self.outside:
             parts.append(f"outside={self.outside:.15g}")
         return f"{self.kind}({', '.join(parts)})" if parts else self.kind

@@ -1,0 +1,65 @@
+"""From a planner that has gone as far as it can, to the four tables."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import polars as pl
+
+from relsmart.cell_tables import certificates_table, errors_table, labelled_cells
+from relsmart.estimates import Estimates
+from relsmart.fit_tables import fit_tables
+from relsmart.ledger import Ledger
+from relsmart.manifest import Manifest
+from relsmart.planner import Planner, probe_deltas
+from relsmart.records import Failure, failed_cells
+from relsmart.results import Results
+
+
+class Analysis:
+    """The tables of a manifest, each built when it is first asked for."""
+
+    def __init__(self, manifest: Manifest, planner: Planner, failures: Sequence[Failure] = ()) -> None:
+        self.manifest, self.planner = manifest, planner
+        self.unsettled = {(track.subject.id, m) for track in planner.tracks for m in track.open}
+        cells = failed_cells(failures)
+        self.failures = tuple(f for f, cell in zip(failures, cells, strict=True) if cell in self.unsettled)
+
+    @classmethod
+    def of(cls, manifest: Manifest, ledger: Ledger, failures: Sequence[Failure] = ()) -> "Analysis":
+        planner = Planner(manifest.sweeps, ledger)
+        planner.advance()
+        return cls(manifest, planner, failures)
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        deltas = probe_deltas(self.manifest.sweeps)
+        return Estimates(self.planner.ledger, self.planner.used, deltas, self.unsettled)
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        return labelled_cells(self.manifest, self.estimates, failed_cells(self.failures))
+
+    @cached_property
+    def cell_tables(self) -> dict[str, pl.DataFrame]:
+        return {"errors": errors_table(self.cells), "certificates": certificates_table(self.cells)}
+
+    @cached_property
+    def fit_tables(self) -> dict[str, pl.DataFrame]:
+        failed = {cell.subject for cell in failed_cells(self.failures)}
+        tables = fit_tables(
+            self.manifest, self.estimates, incomplete=self.planner.incomplete(), failed=failed
+        )
+        return dict(zip(("crossings", "fits"), tables, strict=True))
+
+    def results(self, folder: str, history: pl.DataFrame) -> Results:
+        return Results(
+            name=self.manifest.name,
+            folder=folder,
+            **self.cell_tables,
+            **self.fit_tables,
+            history=history,
+            failures=self.failures,
+            cells_left=len(self.unsettled),
+            rounds=self.planner.rounds,
+            spec=self.manifest.spec(),
+        )

@@ -1,0 +1,64 @@
+"""From the crossings at several sizes to an exponent."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from relsmart.search import Bracket
+from relsmart_core.exponents import Slope, bracketed_slope
+
+MIN_SIZES = 3
+
+
+class Point(NamedTuple):
+    """Both crossings at one size."""
+
+    certified: Bracket
+    learned: Bracket
+
+    @property
+    def usable(self) -> bool:
+        return self.certified.hi is not None and self.learned.hi is not None
+
+
+class Fit(NamedTuple):
+    """`used` indexes the points that the fit rests on. Only the status ``ok`` has a slope."""
+
+    status: str
+    used: list[int]
+    slope: Slope | None = None
+
+
+def fit_exponent(points: Sequence[Point]) -> Fit:
+    """Fit the larger half of the sizes that have both crossings, given in order of n."""
+    usable = [i for i, point in enumerate(points) if point.usable]
+    if len(usable) < MIN_SIZES:
+        return Fit("too-few-sizes", [])
+    used = usable[-max(MIN_SIZES, (len(usable) + 1) // 2) :]
+    first, last = points[used[0]], points[used[-1]]
+    certified_grows = _grows(first.certified, last.certified)
+    if certified_grows:
+        return Fit("ok", used, slope([points[i] for i in used]))
+    learned_grows = _grows(first.learned, last.learned)
+    if certified_grows is None or learned_grows is None:
+        return Fit("undecided", used)
+    return Fit("unbounded" if learned_grows else "bounded", used)
+
+
+def local_slope(earlier: Point, later: Point) -> float | None:
+    """The slope between two neighbouring sizes, if the certified size grows between them."""
+    return slope([earlier, later]).value if _grows(earlier.certified, later.certified) else None
+
+
+def slope(points: Sequence[Point]) -> Slope:
+    return bracketed_slope([_ends(p.certified) for p in points], [_ends(p.learned) for p in points])
+
+
+def _ends(bracket: Bracket) -> tuple[int, int]:
+    return bracket.lo, bracket.hi or bracket.lo
+
+
+def _grows(first: Bracket, last: Bracket) -> bool | None:
+    """None if the brackets overlap but are too wide to rule growth out."""
+    if last.lo > _ends(first)[1]:
+        return True
+    return False if 4 * _ends(last)[1] <= 5 * first.lo + 8 else None

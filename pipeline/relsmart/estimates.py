@@ -1,0 +1,76 @@
+"""What the tallies that the planner asked for say of each cell, with the seeds pooled."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import polars as pl
+
+from relsmart.ledger import Ledger, Stream, StreamKey
+from relsmart.stopping import DELTA, stacked
+from relsmart_core.intervals import TOTAL, TRIALS, interval, worst_mean
+from relsmart_core.protocols import Floats
+
+_NUMBERS = ("value", "lo", "hi", "strict_lo", "strict_hi", "trials", "worst")
+
+
+class Estimates:
+    """One row of `frame` for each of `cells`, a (subject, exact m), in order.
+
+    `lo` and `hi` are the 95% interval. `strict_lo` and `strict_hi` are the interval at a probe's error
+    probability. Both include a limit law's bias.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        used: Mapping[StreamKey, int],
+        deltas: Mapping[str, float],
+        unsettled: Collection[tuple[str, int]],
+    ) -> None:
+        pooled: dict[tuple[str, int], tuple[Stream, Floats]] = {}
+        for key in sorted(used):
+            stream = ledger[key]
+            sums = stream.sums[: used[key]]
+            earlier = pooled.get(key[1:])
+            if earlier is not None and stream.traits.method != "exact":
+                sums = (earlier[1].sum(axis=0) + sums.sum(axis=0))[None]
+            pooled[key[1:]] = stream, sums
+        self.cells = sorted(pooled)
+        streams = [pooled[cell][0] for cell in self.cells]
+        delta = np.array([deltas[subject] for subject, _ in self.cells])
+        numbers = np.empty((len(_NUMBERS), len(self.cells)))
+        for members, sums in stacked({i: pooled[cell][1] for i, cell in enumerate(self.cells)}):
+            numbers[:, members] = _summarise(sums.sum(axis=1), delta[members, None])
+        worst = numbers[-1].astype(int).tolist()
+        self.frame = pl.DataFrame(
+            [
+                pl.Series("subject", [subject for subject, _ in self.cells], pl.String),
+                pl.Series("m", [float(m) for _, m in self.cells], pl.Float64),
+                pl.Series(
+                    "worst_target", [s.targets[i] for s, i in zip(streams, worst, strict=True)], pl.String
+                ),
+                pl.Series("method", [stream.traits.method for stream in streams], pl.String),
+                pl.Series("bound", [stream.traits.bound for stream in streams], pl.String),
+                pl.Series("bias", [stream.traits.bias for stream in streams], pl.Float64),
+                pl.Series("ripple", [stream.traits.ripple for stream in streams], pl.Float64),
+                pl.Series(
+                    "status", ["partial" if cell in unsettled else "ok" for cell in self.cells], pl.String
+                ),
+                *(pl.Series(name, column) for name, column in zip(_NUMBERS, numbers, strict=True)),
+            ]
+        ).with_columns(
+            (pl.col("lo", "strict_lo") - pl.col("bias")).clip(lower_bound=0),
+            (pl.col("hi", "strict_hi") + pl.col("bias")).clip(upper_bound=1),
+            pl.col("trials").cast(pl.Int64),
+        )
+
+
+def _summarise(sums: Floats, delta: Floats) -> Floats:
+    """`_NUMBERS` for tallies of shape (cells, targets, 4)."""
+    trials, largest = sums[:, 0, TRIALS], sums[..., TOTAL].max(axis=-1)
+    numbers = np.array([*[largest] * 5, trials, sums[..., TOTAL].argmax(axis=-1)])
+    sampled = trials > 0
+    sums = sums[sampled]
+    lo, hi = interval(sums, delta=DELTA)
+    numbers[:5, sampled] = worst_mean(sums).clip(lo, hi), lo, hi, *interval(sums, delta=delta[sampled])
+    return numbers

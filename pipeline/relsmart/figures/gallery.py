@@ -1,0 +1,146 @@
+"""Which figures a set of results calls for."""
+
+import re
+from collections.abc import Callable, Iterator
+from math import ceil
+from typing import Any, NamedTuple
+
+import polars as pl
+from matplotlib.axes import Axes
+
+from relsmart.figures import plots
+from relsmart.figures.canvas import describe, make_room, new_figure, print_style, render
+from relsmart.results import Results
+
+MOST_PANELS = 12
+FORMATS = ("pdf", "svg", "png")
+_SETTING = ("problem", "instance", "beta")
+_GOAL = ("level", "alpha", "eta")
+
+
+class Section(NamedTuple):
+    """One kind of figure, with a panel for each entry of `panels`."""
+
+    name: str
+    title: str
+    caption: str
+    plot: Callable[..., Axes]
+    panels: list[dict[str, Any]]
+
+
+class Drawing(NamedTuple):
+    name: str
+    description: str
+    files: dict[str, bytes]
+
+
+def sections(results: Results) -> list[Section]:
+    """The kinds of figure that have something to show. With several goals, the fits shown are the first's."""
+    crossings, fits = results.crossings, results.fits
+    cells = pl.concat(
+        [table.drop_nulls("lo").select(_SETTING) for table in (results.errors, results.certificates)]
+    )
+    sloped = pl.col("hi").is_finite()
+    runs = results.history.filter(sloped).filter(pl.col("run").n_unique().over(_SETTING) > 1)
+    etas = crossings.drop_nulls(["ceiling", "m_learned"]).filter(pl.col("eta").n_unique().over(_SETTING) > 1)
+    paired = _paired(results)
+    found = [
+        Section(
+            "blowup",
+            "The blowup",
+            "Each point is one size n. The solid line is the fit over the larger sizes, and the legend gives its "
+            "slope. The brackets of both crossings are drawn, and are often smaller than the markers.",
+            plots.plot_blowup,
+            paired,
+        ),
+        Section(
+            "ratio",
+            "The blowup as n grows",
+            "A level line is a bounded blowup. A number in the legend is the exponent.",
+            plots.plot_ratio,
+            _panels(
+                crossings.filter(plots.BOTH_CROSS, pl.col("n").n_unique().over(_SETTING) > 1),
+                ["beta"],
+                goal=True,
+            )
+            if fits["status"].is_in(["bounded", "unbounded"]).any()
+            else [],
+        ),
+        Section(
+            "need",
+            "Sample need beside the ceiling of Theorem 3.2",
+            "At the largest n. The gap between the two is the slack that the theorem's constants leave.",
+            plots.plot_need,
+            _panels(etas, _SETTING),
+        ),
+        Section(
+            "exponents",
+            "Exponent against β",
+            "Bars are 95% intervals for the slope over the sizes fitted, and are often smaller than the markers.",
+            plots.plot_exponents,
+            _panels(fits.filter(sloped).drop_nulls("beta"), _SETTING[:2], goal=True),
+        ),
+        Section(
+            "local-slopes",
+            "Local slope against n",
+            "The slope between neighbouring sizes. Where it still drifts, the exponent has not reached its limit.",
+            plots.plot_local_slopes,
+            _panels(crossings.drop_nulls("local_slope"), _SETTING, goal=True),
+        ),
+        Section(
+            "curves",
+            "Learning curves",
+            "At the largest n, with 95% intervals. A search's probes stop once they are clearly on one side of "
+            "the threshold, so some intervals are wide. Lines only join the points.",
+            plots.plot_curves,
+            _panels(cells, _SETTING),
+        ),
+        Section(
+            "history",
+            "From run to run",
+            "Each run's exponent and 95% interval, as a difference from the latest exponent.",
+            plots.plot_history,
+            _panels(runs, _SETTING, goal=True),
+        ),
+    ]
+    return [section for section in found if section.panels]
+
+
+def draw(results: Results, section: Section) -> Iterator[Drawing]:
+    """The section's first panels, each as a figure one column wide, in every format."""
+    for number, where in enumerate(section.panels[:MOST_PANELS], 1):
+        with print_style():
+            figure = new_figure()
+            section.plot(results, figure.add_subplot(), **where)
+            make_room(figure)
+            files = {kind: render(figure, kind) for kind in FORMATS}
+        yield Drawing(f"{section.name}-{number}", f"{section.title}: {describe(where)}", files)
+
+
+def blowup_png(results: Results) -> bytes:
+    """The first blowup panels in one picture."""
+    panels = _paired(results)[:4]
+    columns = min(len(panels), 2)
+    rows = ceil(len(panels) / columns)
+    with print_style():
+        figure = new_figure(columns, rows)
+        for number, where in enumerate(panels, 1):
+            plots.plot_blowup(results, figure.add_subplot(rows, columns, number), **where)
+        make_room(figure, rows)
+        return render(figure, "png", dpi=150)
+
+
+def _paired(results: Results) -> list[dict[str, Any]]:
+    both = results.crossings.filter(plots.BOTH_CROSS)
+    return _panels(both.filter(pl.col("n").n_unique().over(_SETTING) > 1), _SETTING, goal=True)
+
+
+def _panels(rows: pl.DataFrame, keys: Any, *, goal: bool = False) -> list[dict[str, Any]]:
+    return rows.unique(list(keys), keep="first", maintain_order=True).select(*keys, *_GOAL * goal).to_dicts()
+
+
+def is_drawing(name: str) -> bool:
+    """Whether a file's name is one that `draw` gives."""
+    return bool(
+        re.fullmatch(r"(blowup|ratio|need|exponents|local-slopes|curves|history)-\d+\.(pdf|svg|png)", name)
+    )

@@ -1,0 +1,156 @@
+"""What a results folder knows about its sweeps: enough to plan and fit them without any plug-in or input."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+import tomli_w
+from pydantic import TypeAdapter, ValidationError
+
+from relsmart.spec import Goal
+from relsmart.storage import Storage
+from relsmart_core.errors import InputError
+
+FORMAT = 1
+MANIFEST = "relsmart.json"
+SPEC = "spec.toml"
+Role = Literal["learner", "certifier"]
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """A learner or certifier on one instance. `id` hashes all that affects its cells, m apart."""
+
+    id: str
+    role: Role
+    name: str
+    certifies: str | None
+    reach: int
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """One instance at one size, with what is measured on it."""
+
+    problem: str
+    instance: str
+    n: int
+    beta: float | None
+    horizon: int
+    subjects: tuple[Subject, ...]
+    predicted: tuple[tuple[str, str, float], ...]
+    paper_bound: float | None
+
+    def playing(self, role: Role) -> list[Subject]:
+        return [subject for subject in self.subjects if subject.role == role]
+
+
+@dataclass(frozen=True, slots=True)
+class Sweep:
+    """One seed's share of a spec. `source` holds the keys that it came from."""
+
+    seed: int
+    sites: tuple[Site, ...]
+    m: tuple[int, ...] | None
+    precision: float | None
+    trials: int | None
+    goals: tuple[Goal, ...]
+    tolerance: float
+    rounds: int
+    source: dict[str, Any]
+
+    def subjects(self) -> Iterator[tuple[Site, Subject]]:
+        return ((site, subject) for site in self.sites for subject in site.subjects)
+
+    def thresholds(self, site: Site, subject: Subject) -> tuple[float, ...]:
+        """The values whose crossings are wanted. A given m without a certifier wants none."""
+        if subject.role == "certifier":
+            return tuple(dict.fromkeys(goal.level for goal in self.goals))
+        if self.m is not None and not site.playing("certifier"):
+            return ()
+        return tuple(dict.fromkeys(goal.threshold for goal in self.goals))
+
+
+class Place(NamedTuple):
+    """The rows of the tables that a subject fills. One place holds one identity."""
+
+    problem: str
+    instance: str
+    n: int
+    beta: float | None
+    role: Role
+    name: str
+
+    @classmethod
+    def of(cls, site: Site, subject: Subject) -> "Place":
+        return cls(site.problem, site.instance, site.n, site.beta, subject.role, subject.name)
+
+    def __str__(self) -> str:
+        beta = "" if self.beta is None else f", beta = {self.beta:g}"
+        return f"{self.role} {self.name} on {self.instance} (n = {self.n:.6g}{beta})"
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    """The sweeps whose tallies make up a folder's tables."""
+
+    name: str
+    sweeps: tuple[Sweep, ...]
+    format: int = FORMAT
+
+    def places(self) -> Iterator[tuple[Place, str]]:
+        for sweep in self.sweeps:
+            yield from ((Place.of(site, subject), subject.id) for site, subject in sweep.subjects())
+
+    def with_rounds(self, rounds: int) -> "Manifest":
+        """The same sweeps, refined at least that far."""
+        return replace(self, sweeps=tuple(replace(s, rounds=max(s.rounds, rounds)) for s in self.sweeps))
+
+    def spec(self) -> dict[str, Any]:
+        """A spec that gives these sweeps."""
+        tables: list[dict[str, Any]] = []
+        for sweep in self.sweeps:
+            table = sweep.source | {"seed": [sweep.seed], "rounds": sweep.rounds}
+            twin = next((other for other in tables if other | {"seed": table["seed"]} == table), None)
+            if twin is None:
+                tables.append(table)
+            else:
+                twin["seed"] += table["seed"]
+        return {"name": self.name} | (tables[0] if len(tables) == 1 else {"sweep": tables})
+
+
+_JSON = TypeAdapter(Manifest)
+
+
+def conflicts(places: Iterable[tuple[Place, str]]) -> list[Place]:
+    """The places that appear with more than one identity."""
+    seen: dict[Place, str] = {}
+    return list(dict.fromkeys(place for place, id_ in places if seen.setdefault(place, id_) != id_))
+
+
+def read_manifest(storage: Storage) -> Manifest:
+    try:
+        stored = json.loads(storage.read(MANIFEST))
+        if stored["format"] > FORMAT:
+            raise InputError(
+                f"{storage} has format version {stored['format']}, and this relsmart reads up to "
+                f"version {FORMAT}. Upgrade relsmart to open it."
+            )
+        return _JSON.validate_python(stored)
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{storage} is not a results folder: it has no {MANIFEST}.") from None
+    except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{storage}/{MANIFEST} is damaged ({str(error).splitlines()[0]}). Delete it and run the spec "
+            "again; the shards are reused."
+        ) from error
+
+
+def write_manifest(storage: Storage, manifest: Manifest) -> None:
+    storage.write(MANIFEST, _JSON.dump_json(manifest))
+
+
+def write_spec(storage: Storage, manifest: Manifest) -> None:
+    header = "# Written by relsmart: running this spec gives the tables in this folder.\n"
+    storage.write(SPEC, (header + tomli_w.dumps(manifest.spec())).encode())

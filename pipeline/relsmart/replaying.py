@@ -1,0 +1,77 @@
+"""Repeat one block in this process, to debug it or to check it."""
+
+import logging
+
+import numpy as np
+import polars as pl
+
+from relsmart import records
+from relsmart.blocks import layout, run_block
+from relsmart.catalog import build_catalog
+from relsmart.ledger import Cell
+from relsmart.loading import SpecLike, load_spec
+from relsmart.manifest import Place, read_manifest
+from relsmart.shards import read_ledger
+from relsmart.storage import FolderLike, Storage
+from relsmart_core.errors import InputError
+from relsmart_core.intervals import TOTAL, TRIALS
+
+log = logging.getLogger("relsmart")
+
+
+def replay(
+    folder: FolderLike,
+    cell: str | None = None,
+    *,
+    block: int | None = None,
+    seed: int | None = None,
+    spec: SpecLike | None = None,
+) -> pl.DataFrame:
+    """Run a block again on its own random stream, and give each target's mean beside the stored one.
+
+    By default the block is the folder's first failure, and its exception reaches the caller. A plug-in that
+    was edited since still gets the same stream, so a fix can be tried on it.
+
+    Parameters
+    ----------
+    cell
+        ``<subject>/<m>``, from a failure or from a shard's columns.
+    spec
+        Where the plug-ins and inputs are, if the folder's own spec no longer finds them.
+    """
+    storage = Storage(folder)
+    manifest = read_manifest(storage)
+    failure = next((f for f in records.read_failures(storage) if cell in (None, f.cell)), None)
+    if failure is not None:
+        cell, block = failure.cell, failure.block if block is None else block
+        seed = failure.seed if seed is None else seed
+    if cell is None:
+        raise InputError(
+            f"{storage} has no failure to replay; name a cell as <subject>/<m>, from its shards."
+        )
+    id_, m = Cell.parse(cell)
+    found = ((w, Place.of(site, s)) for w in manifest.sweeps for site, s in w.subjects() if s.id == id_)
+    sweep, place = next(found, (None, None))
+    if sweep is None or place is None:
+        raise InputError(
+            f"{storage} has no subject {id_!r} in its current spec; see its shards' subject column."
+        )
+    catalog = build_catalog(load_spec(sweep.source if spec is None else spec))
+    current = dict(catalog.manifest.places()).get(place)
+    if current is None:
+        raise InputError(f"The spec does not measure {place}.")
+    if current != id_:
+        log.warning("The %s has changed since the run; it gets the same random stream.", place)
+    curve, key, block = catalog.curves[current], (sweep.seed if seed is None else seed, id_, m), block or 0
+    if block < 0 or key[0] < 0:
+        raise InputError(f"Got block = {block} and seed = {key[0]}; both count from 0.")
+    route = curve.route(m)
+    prepared = curve.prepare(m)
+    sums = run_block(prepared, layout(route), key, block)
+    stream = read_ledger(storage).get(key)
+    stored = stream.sums[block] if stream and block < stream.blocks else None
+    if stored is None or stored.shape != sums.shape:
+        stored = np.full(sums.shape, np.nan)
+    mean, stored_mean = (table[:, TOTAL] / np.maximum(table[:, TRIALS], 1) for table in (sums, stored))
+    columns = {"target": list(prepared.targets), "trials": sums[:, TRIALS].astype(int)}
+    return pl.DataFrame(columns | {"mean": mean, "stored_mean": stored_mean}, nan_to_null=True)

@@ -1,0 +1,49 @@
+"""The columns of the result tables. `docs/results.md` says what each means."""
+
+import polars as pl
+
+_TEXT, _NUMBER = pl.String(), pl.Float64()
+
+
+def _columns(kind: pl.DataType, names: str) -> dict[str, pl.DataType]:
+    return dict.fromkeys(names.split(), kind)
+
+
+_INSTANCE = _columns(_TEXT, "problem instance")
+_CELL = _INSTANCE | _columns(_NUMBER, "n beta m")
+_PAIR = _columns(_TEXT, "learner certifier") | _columns(_NUMBER, "level alpha eta")
+_QUALITY = _columns(_TEXT, "method bound status")
+_TRIALS = _columns(pl.Int64(), "trials")
+
+ERRORS = pl.Schema(
+    _CELL
+    | {"learner": _TEXT}
+    | _columns(_NUMBER, "error lo hi")
+    | {"worst_target": _TEXT}
+    | _TRIALS
+    | _QUALITY
+)
+CERTIFICATES = pl.Schema(
+    _CELL | _columns(_TEXT, "certifier learner") | _columns(_NUMBER, "rate lo hi") | _TRIALS | _QUALITY
+)
+CROSSINGS = pl.Schema(
+    _INSTANCE
+    | _columns(_NUMBER, "n beta")
+    | _PAIR
+    | _columns(_NUMBER, "m_certified m_certified_lo m_certified_hi m_learned m_learned_lo m_learned_hi")
+    | _columns(_NUMBER, "local_slope ceiling slack")
+    | {"fitted": pl.Boolean()}
+    | _QUALITY
+)
+FITS = pl.Schema(
+    _INSTANCE
+    | {"beta": _NUMBER}
+    | _PAIR
+    | _columns(_NUMBER, "exponent lo hi predicted paper_bound n_min n_max")
+    | _columns(pl.Int64(), "sizes trials")
+    | _QUALITY
+)
+HISTORY = pl.Schema({"run": pl.Int64(), "finished": pl.Datetime("us", "UTC"), "rounds": pl.Int64(), **FITS})
+
+FIT_KEY = ("problem", "instance", "beta", "learner", "certifier", "level", "alpha", "eta")
+"""The columns that tell one fit from another. With n, they tell one crossing from another."""

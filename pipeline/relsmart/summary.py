@@ -1,0 +1,119 @@
+"""The short tables that a person reads."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from relsmart.display import MISSING, Number, Table, fixed, places, size, size_range, span
+
+if TYPE_CHECKING:
+    from relsmart.results import Results
+
+Row = Mapping[str, Any]
+MOST_ROWS = 60
+_HEADINGS = {"beta": "β", "alpha": "α", "eta": "η"}
+MEANINGS = {
+    "exact": "computed without sampling",
+    "literal": "sampled point by point",
+    "profile": "sampled exactly, through the sample's profile",
+    "asymptotic": "sampled, at least in part, from a limit law",
+    "lower": "rests on lower bounds for the error",
+    "upper": "rests on upper bounds for the error",
+    "mixed": "rests on bounds that point both ways",
+    "partial": "the work is not finished",
+    "failed": "some cell raised an exception",
+    "too-few-sizes": "fewer than three sizes have both crossings",
+    "bounded": "neither crossing grows with n",
+    "unbounded": "the learner's need grows with n, and the certifier's does not",
+    "undecided": "the intervals are too wide to tell",
+    "not-certified": "the certificate is above the level at the largest m tried",
+    "not-learned": "the error is above the threshold at the largest m tried",
+    "below-grid": "the curve is below already at the least m given",
+}
+
+
+def headline(results: "Results") -> Table:
+    """The fits if there are any, else the crossings, else the cells."""
+    if (results.fits["status"] != "too-few-sizes").any():
+        return fits_table(results.fits)
+    if len(results.crossings):
+        return crossings_table(results.crossings)
+    return cells_table(results.errors, results.certificates)
+
+
+def fits_table(fits: pl.DataFrame) -> Table:
+    def digits(row: Row) -> int:
+        return places(row["lo"], row["hi"]) if row["exponent"] else 3
+
+    columns: dict[str, Callable[[Row], str]] = {
+        "exponent": lambda row: fixed(row["exponent"], digits(row)),
+        "95% interval": lambda row: span(row["lo"], row["hi"], digits(row)),
+        "predicted": lambda row: fixed(row["predicted"]),
+        "2-14β": lambda row: fixed(row["paper_bound"] if row["predicted"] else None, 2),
+        "n": lambda row: Number(f"{size(row['n_min'])} to {size(row['n_max'])}") if row["n_min"] else MISSING,
+    }
+    keys = ("instance", "beta", "learner", "certifier", "level", "alpha", "eta")
+    return _table("Sample-blowup exponents", fits, keys, columns, most=None)
+
+
+def crossings_table(crossings: pl.DataFrame, most: int | None = MOST_ROWS) -> Table:
+    def crossing(name: str) -> Callable[[Row], str]:
+        return lambda row: size_range(row[f"{name}_lo"], row[f"{name}_hi"]) if row[name] else MISSING
+
+    columns = {name: crossing(name) for name in ("m_certified", "m_learned")}
+    columns["e·m²/η"] = lambda row: size(row["ceiling"] and round(row["ceiling"], 0))
+    columns["slack"] = lambda row: size(row["slack"] and float(f"{row['slack']:.3g}"))
+    keys = ("instance", "n", "beta", "learner", "certifier", "level", "alpha", "eta")
+    return _table("Samples needed", crossings, keys, columns, most)
+
+
+def cells_table(errors: pl.DataFrame, certificates: pl.DataFrame) -> Table:
+    cells = pl.concat(
+        [errors.rename({"error": "value"}), certificates.rename({"rate": "value"})], how="diagonal"
+    )
+    columns: dict[str, Callable[[Row], str]] = {
+        "value": lambda row: size(row["value"]) if row["method"] == "exact" else fixed(row["value"], 4),
+        "95% interval": lambda row: MISSING if row["method"] == "exact" else span(row["lo"], row["hi"], 4),
+        "worst target": lambda row: row["worst_target"] or MISSING,
+    }
+    title = "Worst-case errors and expected certificates" if len(certificates) else "Worst-case errors"
+    return _table(title, cells, ("instance", "n", "beta", "learner", "certifier", "m"), columns, MOST_ROWS)
+
+
+def _table(
+    title: str,
+    frame: pl.DataFrame,
+    keys: tuple[str, ...],
+    columns: dict[str, Callable[[Row], str]],
+    most: int | None,
+) -> Table:
+    """Keys that never vary go in the title, and columns with nothing to say are left out."""
+
+    def label(key: str) -> Callable[[Row], str]:
+        return lambda row: row[key] if isinstance(row[key], str) else size(row[key])
+
+    rows = frame.head(most or len(frame)).to_dicts()
+    constant = [
+        key for key in keys if frame[key].n_unique() == 1 and key not in ("learner", "certifier", "m")
+    ]
+    shared = [
+        ("" if key == "instance" else f"{_HEADINGS.get(key, key)} = ") + label(key)(rows[0])
+        for key in constant
+        if rows[0][key] is not None
+    ]
+    shown = {_HEADINGS.get(key, key): label(key) for key in keys if key not in constant} | columns
+    quality = [
+        key
+        for key, usual in (("method", ""), ("bound", "none"), ("status", "ok"))
+        if (frame[key] != usual).any()
+    ]
+    shown |= {key: label(key) for key in quality}
+    cells = {heading: [show(row) for row in rows] for heading, show in shown.items()}
+    cells = {heading: column for heading, column in cells.items() if set(column) != {MISSING}}
+    seen = {row[key] for row in rows for key in quality}
+    notes = [f"{word}: {meaning}." for word, meaning in MEANINGS.items() if word in seen]
+    if len(rows) < len(frame):
+        notes.append(f"The first {len(rows)} of {len(frame):,} rows are shown.")
+    heading = f"{title} ({', '.join(shared)})" if shared else title
+    return Table(heading, list(cells), list(zip(*cells.values(), strict=True)), notes)

@@ -1,0 +1,81 @@
+"""What a worker does with a batch."""
+
+import pickle
+import traceback
+from functools import lru_cache
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from relsmart.blocks import layout, run_block
+from relsmart.ledger import StreamKey, Tallies, Traits
+from relsmart_core.protocols import Curve, Exact, Experiment
+
+PATIENCE_SECONDS = 1.5
+"""A batch that runs longer hands back the rest, so that a slow plug-in cannot put much work at risk."""
+
+
+class Piece(NamedTuple):
+    """Blocks `first` up to `stop` of a stream."""
+
+    key: StreamKey
+    first: int
+    stop: int
+
+
+class Fault(NamedTuple):
+    """The piece raised in its first block."""
+
+    piece: Piece
+    traceback: str
+
+
+class Outcome(NamedTuple):
+    tallies: list[Tallies]
+    faults: list[Fault]
+    undone: list[Piece]
+    seconds: float
+
+
+def run_batch(curves: dict[str, bytes], pieces: list[Piece]) -> Outcome:
+    """Run pieces of the pickled curves. An exception is reported, and stops only its own piece."""
+    start = perf_counter()
+    tallies, faults, undone = [], [], []
+    for key, first, stop in pieces:
+        done, block = [], first
+        if perf_counter() - start > PATIENCE_SECONDS:
+            undone.append(Piece(key, first, stop))
+            continue
+        try:
+            route = _curve(curves[key[1]]).route(key[2])
+            cell, blocks = _prepared(curves[key[1]], key[2]), layout(route)
+            while block < stop and (block == first or perf_counter() - start <= PATIENCE_SECONDS):
+                done.append(run_block(cell, blocks, key, block))
+                block += 1
+            if block < stop:
+                undone.append(Piece(key, block, stop))
+        except (Exception, SystemExit):
+            faults.append(Fault(Piece(key, block, stop), traceback.format_exc()))
+        if done:
+            bias = 0.0 if isinstance(cell, Exact) else float(cell.bias)
+            traits = Traits(route.method, route.bound, bias, float(cell.ripple))
+            tallies.append(Tallies(key, first, np.array(done), traits, cell.targets))
+    return Outcome(tallies, faults, undone, perf_counter() - start)
+
+
+@lru_cache(maxsize=256)
+def _curve(pickled: bytes) -> Curve:
+    curve: Curve = pickle.loads(pickled)
+    return curve
+
+
+@lru_cache(maxsize=8)
+def _prepared(pickled: bytes, m: int) -> Experiment | Exact:
+    curve = _curve(pickled)
+    cell = curve.prepare(m)
+    if isinstance(cell, Exact) != (curve.route(m).method == "exact"):
+        raise TypeError(
+            f"At m = {m} the route is {curve.route(m).method}, but the cell is {type(cell).__name__}."
+        )
+    return cell
