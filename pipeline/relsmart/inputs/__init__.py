@@ -1,0 +1,6 @@
+"""Read classes and marginals from CSV, TSV, Parquet and .npy files, as people save them."""
+
+from relsmart.inputs.hypotheses import as_hypotheses, read_hypotheses
+from relsmart.inputs.weights import read_weights
+
+__all__ = ["as_hypotheses", "read_hypotheses", "read_weights"]

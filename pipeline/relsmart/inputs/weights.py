@@ -1,0 +1,128 @@
+"""Read a marginal: a weight for each point, in one row or one column."""
+
+import re
+from math import inf
+from os import PathLike
+from pathlib import Path
+
+from relsmart.inputs import sheets
+from relsmart.inputs.sheets import Row
+from relsmart_core.errors import InputError
+
+MAX_WEIGHTS = 10**6
+
+Cell = tuple[Row, int]
+
+_DECIMAL = r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_WEIGHT = re.compile(rf"(?P<top>{_DECIMAL})\s*(?:(?P<percent>%)|/\s*(?P<bottom>\d+))?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}\s*%?")
+_SPLIT_DECIMAL = re.compile(r"[-+−]?\d+(,\d+([eE][-+]?\d+)?)?\s*%?")
+_MISSING = ("", "-", "?", "na", "n/a", "nan", "inf", "null", "none")
+
+
+def read_weights(path: str | PathLike[str]) -> tuple[float, ...]:
+    """The weights in a file, in the order of the points and not yet normalised.
+
+    They may have names beside or above them, and be written as 0.25, 0,25, 1/4 or 25%.
+    """
+    path = Path(path)
+    with sheets.reading(path):
+        if path.suffix.lower() == ".npy":
+            array = sheets.load_array(path)
+            if array.ndim not in (1, 2) or (array.ndim == 2 and 1 not in array.shape):
+                raise InputError(f"Got weights of shape {array.shape}; use one row or one column.")
+            _check_size(array.size, 1)
+            return _values([(Row(i, [str(value)]), 0) for i, value in enumerate(array.ravel().tolist(), 1)])
+        if path.suffix.lower() == ".parquet":
+            frame = sheets.load_frame(path, _check_size)
+            rows = [Row(i, [str(value) for value in row]) for i, row in enumerate(frame.iter_rows(), 1)]
+            return _values(_weight_cells(Row(0, frame.columns), rows))
+        rows, separator = sheets.load_rows(path)
+        return _values(_weight_cells(*_split_header(rows, separator)))
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if not 0 < max(rows, columns) <= MAX_WEIGHTS or not 0 < min(rows, columns) <= 3:
+        raise InputError(f"Got {rows:,} by {columns:,} values; use a row or column of 1 to {MAX_WEIGHTS:,} weights.")
+
+
+def _is_text(cell: str) -> bool:
+    """Whether a cell is a name, and not a weight or an attempt at one."""
+    return cell.lower() not in _MISSING and not re.match(r"[-+−.,(#$]?\d|#[A-Z]", cell)
+
+
+def _split_header(rows: list[Row], separator: str) -> tuple[Row | None, list[Row]]:
+    """The header, if there is one, and the rows from the first weight on."""
+    start = next((i for i, row in enumerate(rows) if any(map(_WEIGHT.fullmatch, row.cells))), None)
+    if start is None:
+        raise rows[-1].error(len(rows[-1].cells) - 1, "no row has weights, so write numbers like 0.25, 1/4 or 25%")
+    body = rows[start:]
+    width = sheets.usual_width(body)
+    header = rows[start - 1] if start and len(rows[start - 1].cells) == width else None
+    if header and (len(body) > 1 or width == 1) and not _is_text(header.cells[-1]):
+        raise header.error(width - 1, "use a number for a weight, or a word for a header")
+    if separator == "," and len(body) > 1 and (header is None or width == 1):
+        body = _join_decimals(body)
+    return header, body
+
+
+def _join_decimals(body: list[Row]) -> list[Row]:
+    """Undo the splitting of a single column that has decimal commas."""
+    joined = [Row(row.number, [",".join(row.cells)], row.first_column) for row in body]
+    if not all(_SPLIT_DECIMAL.fullmatch(row.cells[0]) for row in joined):
+        return body
+    if all(len(row.cells) == 2 for row in body) and len({row.cells[0] for row in body}) == len(body):
+        raise joined[0].error(
+            0, "this may be one weight with a decimal comma or two columns, so write 0.5 or add a header point,weight"
+        )
+    return joined
+
+
+def _weight_cells(header: Row | None, body: list[Row]) -> list[Cell]:
+    """Find the one row or column of weights among the names."""
+    width = sheets.usual_width(body)
+    sheets.check_width(body, width)
+    _check_size(len(body), width)
+    first = body[0]
+    skip = int(width > 1 and (not first.cells[0] or _is_text(first.cells[0])))
+    if header is None and len(body) == 2 and width - skip > 1 and _is_numbering(first.cells[skip:]):
+        if width == 2 and _is_numbering([row.cells[0] for row in body]):
+            raise first.error(0, "the points may be numbered along the row or down the column, so name them")
+        header, body = first, body[1:]
+    if len(body) == 1:
+        named = header is not None and width > 1 and header.cells[0].lower() in sheets.NAME_HEADINGS
+        return [(body[0], column) for column in range(skip or named, width)]
+
+    for column in range(width - 1):
+        names = [row.cells[column] for row in body]
+        if not (_is_numbering(names) or all(map(_is_text, names)) or (header and sheets.rising(names))):
+            raise first.error(column, "use one row or column of weights, beside names or point numbers in order")
+    return [(row, width - 1) for row in body]
+
+
+def _is_numbering(cells: list[str]) -> bool:
+    return any(cells == [str(first + i) for i in range(len(cells))] for first in (0, 1))
+
+
+def _values(cells: list[Cell]) -> tuple[float, ...]:
+    texts = [row.cells[column] for row, column in cells]
+    decimal_commas = any("," in text and not _THOUSANDS.fullmatch(text) for text in texts)
+    percentages = any(text.endswith("%") for text in texts)
+    values = []
+    for (row, column), text in zip(cells, texts, strict=True):
+        match = _WEIGHT.fullmatch(text)
+        if match is None or (bottom := 100 if match["percent"] else float(match["bottom"] or 1)) == 0:
+            raise row.error(column, "write a weight like 0.25, 1/4 or 25%")
+        value = (sheets.number(match["top"]) or 0.0) / bottom
+        if not 0 <= value < inf:
+            raise row.error(column, "use finite weights from 0 up")
+        if "," in text and not decimal_commas:
+            raise row.error(column, "the comma may mark thousands or decimals, so write 1234 or 1.234")
+        if "." in text and decimal_commas:
+            raise row.error(column, "other weights have decimal commas, so use one decimal mark throughout")
+        if percentages and not match["percent"] and value >= 1:
+            raise row.error(column, "other weights are percentages, so give this one a % too")
+        values.append(value)
+    if not any(values):
+        raise InputError("Every weight is 0; give at least one that is positive.")
+    return tuple(values)

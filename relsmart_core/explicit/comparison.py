@@ -1,0 +1,90 @@
+"""Exact errors of a learner, and how far they exceed the best certifiable ones across a family."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from relsmart_core.errors import InputError, unknown
+from relsmart_core.explicit.classes import Hypotheses, HypothesisClass
+from relsmart_core.explicit.curves import learner_curve
+from relsmart_core.explicit.losses import LOSSES
+from relsmart_core.explicit.plugin import plugin_learner_curve
+from relsmart_core.explicit.programs import Program, TableLearner
+from relsmart_core.explicit.samples import masses
+from relsmart_core.explicit.sufficient import Family, family_masses, family_members
+from relsmart_core.marginals import Marginal
+from relsmart_core.protocols import Exact, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Excess:
+    """A learner's worst-case `errors` beside the best `certifiable` ones, under each of the `marginals`."""
+
+    learner: Any
+    marginals: tuple[Marginal, ...]
+    errors: Floats
+    certifiable: Floats
+
+    @property
+    def worst(self) -> float:
+        """The largest excess."""
+        return float((self.errors - self.certifiable).max())
+
+    @property
+    def worst_marginal(self) -> Marginal:
+        return self.marginals[(self.errors - self.certifiable).argmax()]
+
+
+def expected_errors(learner: Any, hypotheses: Hypotheses, *, m: int, marginal: Marginal | None = None) -> Floats:
+    """A learner's exact expected error after m draws, on each distinct hypothesis as the target.
+
+    The learner is "majority", "erm", "erm-random" or "oig", or a deterministic plug-in.
+
+    >>> expected_errors("erm", [[0, 0], [0, 1], [1, 1]], m=1)
+    array([0.25, 0.5 , 0.25])
+    """
+    hypotheses = HypothesisClass.of(hypotheses)
+    mass = masses(marginal or Marginal(), hypotheses.points)
+    if not isinstance(learner, str):
+        curve = plugin_learner_curve(hypotheses, mass, learner, "exact")
+    elif learner in LOSSES:
+        curve = learner_curve(learner, hypotheses, mass, "exact")
+    else:
+        raise unknown("learner", learner, LOSSES)
+    cell = curve.prepare(m)
+    assert isinstance(cell, Exact)
+    return np.asarray(cell.values)
+
+
+def _benchmark(hypotheses: HypothesisClass, family: Family, m: int) -> tuple[tuple[Marginal, ...], Program, Floats]:
+    marginals = family_members(family, hypotheses.points)
+    if not marginals:
+        raise InputError(f"Got family = {family!r}; list at least one marginal, or use 'subsets'.")
+    program = Program(hypotheses, family_masses(marginals, hypotheses.points), m)
+    return marginals, program, np.array([program.certify(index).error for index in range(len(marginals))])
+
+
+def excess(learner: Any, hypotheses: Hypotheses, *, m: int, family: Family, learner_m: int | None = None) -> Excess:
+    """A learner's excess over the best error that m draws can certify, under each marginal of the family.
+
+    The learner is as in `expected_errors`. It gets `learner_m` draws, by default m as well.
+    """
+    hypotheses = HypothesisClass.of(hypotheses)
+    marginals, _, certifiable = _benchmark(hypotheses, family, m)
+    draws = m if learner_m is None else learner_m
+    errors = [expected_errors(learner, hypotheses, m=draws, marginal=marginal).max() for marginal in marginals]
+    return Excess(learner, marginals, np.array(errors), certifiable)
+
+
+def least_excess(hypotheses: Hypotheses, *, m: int, family: Family) -> Excess:
+    """The one learner whose worst excess across the family is least, with m draws on both sides.
+
+    >>> non_constant = [[0, 0, 1], [0, 1, 0], [0, 1, 1], [1, 0, 0], [1, 0, 1], [1, 1, 0]]
+    >>> round(least_excess(non_constant, m=1, family="subsets").worst * 169, 6)
+    3.0
+    """
+    marginals, program, certifiable = _benchmark(HypothesisClass.of(hypotheses), family, m)
+    predictions = program.least_excess(certifiable)
+    learner = TableLearner(program.statistic, predictions)
+    return Excess(learner, marginals, program.errors(predictions).max(axis=1), certifiable)
