@@ -1,0 +1,63 @@
+"""One flow run for the command line, with everything that it needs started around it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from relsmart.engine import Engine
+from relsmart.ray_engine import ray_engine
+from relsmart.results import Results
+from relsmart.running import SweepFailedError
+from relsmart.session import Progress, Session
+from relsmart_flows.server import temporary_server
+from relsmart_flows.settings import (
+    check_server,
+    command_line_prefect,
+    configured_url,
+    connected,
+    new_login,
+)
+
+
+def run_flow(
+    session: Session,
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    verbose: bool = False,
+) -> Results:
+    """Run an entered session as a flow, on the user's Prefect server or else on a temporary one.
+
+    If cells failed, the flow run is marked as failed and the results are returned all the same.
+    """
+    with ExitStack() as stack:
+        ray = stack.enter_context(ExitStack())
+        engine = ray.enter_context(ray_engine(workers=workers, address=address, verbose=verbose))
+
+        @contextmanager
+        def started_engine() -> Iterator[Engine]:
+            with ray:  # Ray starts while Prefect does, and stops as soon as sampling is over
+                yield engine
+
+        stack.enter_context(command_line_prefect(verbose=verbose))
+        server = None
+        if configured_url():
+            check_server()
+        else:
+            server = stack.enter_context(temporary_server(new_login(), verbose=verbose))
+            stack.enter_context(connected(server))
+
+        from prefect import flow
+
+        from relsmart_flows.flow import FLOW_NAME, run_steps
+
+        @flow(name=FLOW_NAME, persist_result=False)
+        def sweep(out: str, workers: int | None, address: str | None) -> Results:
+            return run_steps(session, started_engine(), progress)
+
+        if server:
+            server.wait()
+        try:
+            return sweep(session.folder, workers, address)
+        except SweepFailedError as failure:
+            return failure.results

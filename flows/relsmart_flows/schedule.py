@@ -1,0 +1,132 @@
+"""`relsmart schedule`: check the request, find or keep a Prefect server, and serve the sweep on it."""
+
+import hashlib
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from filelock import FileLock, Timeout
+
+from relsmart.ray_engine import check_options
+from relsmart.session import Session
+from relsmart_core.errors import InputError
+from relsmart_flows.server import lasting_server
+from relsmart_flows.settings import (
+    check_server,
+    command_line_prefect,
+    configured_url,
+    connected,
+    new_login,
+)
+
+DEFAULT_BUDGET = "1h"  # refinement has no natural end
+
+
+def say(message: str) -> None:
+    print(f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {message}", file=sys.stderr, flush=True)
+
+
+def next_time(cron: str, timezone: str) -> datetime:
+    """When the schedule fires next, by the parser that Prefect's server uses."""
+    from prefect._vendor.croniter.croniter import croniter
+    from prefect.client.schemas.schedules import CronSchedule
+
+    if timezone not in available_timezones():
+        raise InputError(f"Got timezone = {timezone!r}; use an IANA name, such as Europe/Paris or UTC.")
+    try:
+        CronSchedule(cron=cron)
+        upcoming: datetime = croniter(cron, datetime.now(ZoneInfo(timezone))).get_next(datetime)  # type: ignore[no-untyped-call]
+    except ValueError:
+        raise InputError(
+            f"Got cron = {cron!r}, which names no time to come. Use five fields: minute, hour, day, month "
+            'and weekday, such as "0 2 * * *" for every night at 2:00.'
+        ) from None
+    return upcoming
+
+
+def _deployment_name(folder: str) -> str:
+    """One name for each result folder, so that a restarted schedule finds the runs that it missed."""
+    label = re.sub(r"[^\w.-]+", "-", folder.rstrip("/").rpartition("/")[2])[:40]
+    return f"{label}-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]}"
+
+
+@contextmanager
+def _state_folder(name: str, folder: str) -> Iterator[Path]:
+    """The schedule's private folder, held under a lock that the system releases if we are killed."""
+    root = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser().absolute()
+    state = root / "relsmart" / name
+    state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        held = FileLock(state / "lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"A schedule is already running for {folder}. Stop it, or use another.") from None
+    with held:
+        yield state
+
+
+def _stored_login(path: Path) -> str:
+    path.touch(mode=0o600)
+    if not path.read_text().strip():
+        path.write_text(new_login())
+    return path.read_text().strip()
+
+
+def schedule(
+    spec: str | Path | dict[str, Any],
+    *,
+    cron: str,
+    timezone: str | None = None,
+    budget: float | str | None = None,
+    out: str | Path | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    verbose: bool = False,
+) -> None:
+    """Refine a sweep at the times that `cron` names, until interrupted.
+
+    `timezone` defaults to this machine's, and each run's `budget` to an hour. A spec file is read anew for
+    each run. The other arguments are those of `sweep`.
+    """
+    check_options(workers=workers, address=address)
+    budget = DEFAULT_BUDGET if budget is None else budget
+    folder = Session(spec, out=out, budget=budget, refine=True).folder
+    parameters = {
+        "spec": str(spec) if isinstance(spec, Path) else spec,
+        "out": folder,
+        "workers": workers,
+        "address": address,
+        "budget": budget,
+        "refine": True,
+    }
+    name = _deployment_name(folder)
+    with command_line_prefect(verbose=verbose):
+        from tzlocal import get_localzone_name
+
+        timezone = timezone or get_localzone_name() or "UTC"
+        first = next_time(cron, timezone)
+
+        def serve_until(stopped: Callable[[], bool]) -> None:
+            from relsmart_flows.runner import deploy, serve
+
+            serve(deploy(name, cron, timezone, parameters), stopped, say, verbose=verbose)
+
+        with _state_folder(name, folder) as state:
+            say(f"Refining {folder} for {budget} at a time, next on {first:%Y-%m-%d at %H:%M} ({timezone}).")
+            if configured_url():
+                check_server()
+                say(f"Using your Prefect server, where the deployment is called {name}.")
+                serve_until(lambda: False)
+            login = _stored_login(state / "login")
+            while True:
+                with lasting_server(login, state, verbose=verbose) as server, connected(server):
+                    server.wait()
+                    say(f"The Prefect UI is at {server.url}. Its password is the text in {state / 'login'}")
+                    serve_until(server.process.ended)
+                    say(f"The Prefect server has stopped. Starting it again.{server.process.last_words()}")

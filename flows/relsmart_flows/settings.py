@@ -1,0 +1,110 @@
+"""Prefect's settings in this process. Each function imports Prefect itself, so that callers choose when."""
+
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from relsmart_core.errors import InputError
+from relsmart_flows.server import Server
+
+
+def new_login() -> str:
+    return f"relsmart:{secrets.token_urlsafe(24)}"
+
+
+def configured_url() -> str | None:
+    """The user's server, whether it is named in the environment, a profile or a project file."""
+    from prefect.settings import get_current_settings
+
+    return get_current_settings().api.url
+
+
+def check_server() -> None:
+    """Refuse a configured server that does not answer or does not let us in."""
+    import httpx
+    from prefect.client.orchestration import get_client
+
+    try:
+        with get_client(sync_client=True) as client:
+            client.read_flows(limit=1)
+    except (httpx.HTTPError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot use the Prefect server at PREFECT_API_URL = {configured_url()}: "
+            f"{str(error).partition(chr(10))[0]}. Check that it runs, and PREFECT_API_AUTH_STRING or "
+            "PREFECT_API_KEY; or unset PREFECT_API_URL, and relsmart starts a server itself."
+        ) from error
+
+
+def secure_temporary_server() -> None:
+    """Give a password and no analytics to the server that Prefect starts when a user's flow has none."""
+    import prefect.context
+
+    root = prefect.context.GLOBAL_SETTINGS_CONTEXT
+    if root.settings.api.url or root.settings.api.auth_string or root.settings.server.api.auth_string:
+        return
+    login = new_login()
+    settings = root.settings.copy_with_update(
+        set_defaults={
+            "api.auth_string": login,
+            "server.api.auth_string": login,
+            "server.analytics_enabled": False,
+            "server.ephemeral.startup_timeout_seconds": 120,
+        }
+    )
+    prefect.context.GLOBAL_SETTINGS_CONTEXT = prefect.context.SettingsContext(profile=root.profile, settings=settings)
+
+
+@contextmanager
+def _variable(name: str, value: str) -> Iterator[None]:
+    before = os.environ.get(name)
+    os.environ[name] = value
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[name]
+        else:
+            os.environ[name] = before
+
+
+@contextmanager
+def command_line_prefect(*, verbose: bool) -> Iterator[None]:
+    """Import Prefect for a command: off the terminal unless `verbose`, and without creating ~/.prefect."""
+    with ExitStack() as stack:
+        if "PREFECT_HOME" not in os.environ and not Path("~/.prefect").expanduser().exists():
+            home = stack.enter_context(tempfile.TemporaryDirectory(prefix="relsmart-"))
+            stack.enter_context(_variable("PREFECT_HOME", home))
+        import prefect.main  # noqa: F401  (sets up its logging)
+
+        if not verbose:  # logs still reach the server, whose handlers sit on loggers further down
+            for name in ("prefect", "prefect._internal"):
+                logger = logging.getLogger(name)
+                stack.callback(vars(logger).update, propagate=logger.propagate, handlers=logger.handlers)
+                logger.propagate, logger.handlers = False, [logging.NullHandler()]
+        yield
+
+
+@contextmanager
+def connected(server: Server) -> Iterator[None]:
+    """Point Prefect at a server of ours, never through a proxy."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+    from prefect.settings import temporary_settings
+
+    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "localhost"
+    with (
+        _variable("no_proxy", direct if direct == "*" else f"{direct},127.0.0.1"),
+        temporary_settings(
+            {"api.url": server.api_url, "api.auth_string": server.login, "home": server.home},
+            restore_defaults=["api.key"],
+        ),
+    ):
+        try:
+            yield
+        finally:  # left to the interpreter's exit, these would wait for a server that is gone
+            APILogWorker.drain_all(timeout=3)
+            EventsWorker.drain_all(timeout=3)

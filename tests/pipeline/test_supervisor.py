@@ -1,0 +1,58 @@
+import os
+import sys
+
+from processes import wait_for, wait_while_running
+
+from relsmart.supervisor import supervised
+
+# A command that ignores SIGTERM, with a child in a process group of its own.
+STUBBORN = """
+import pathlib, signal, subprocess, time
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+subprocess.Popen(["sleep", "600"], process_group=0)
+pathlib.Path("ready").touch()
+time.sleep(600)
+"""
+
+
+def test_a_killed_parent_takes_the_whole_family_and_its_folder_along(sandbox):
+    scratch = sandbox.tmp / "scratch"
+    scratch.mkdir()
+    parent = sandbox.start(
+        sys.executable,
+        "-c",
+        f"""
+import os, sys
+from relsmart.supervisor import supervised
+with supervised([sys.executable, "-c", {STUBBORN!r}], env=os.environ, scratch={str(scratch)!r}, grace=0.1) as child:
+    child.ended(timeout=600)
+""",
+    )
+    wait_while_running(parent, (sandbox.work / "ready").exists)
+    assert len(sandbox.processes()) == 4
+    parent.kill()
+    sandbox.wait_until_empty()
+    assert not scratch.exists()
+
+
+def test_leaving_the_block_waits_for_the_family_to_end(sandbox):
+    with supervised([sys.executable, "-c", STUBBORN], env=sandbox.env, cwd=sandbox.work) as child:
+        wait_for((sandbox.work / "ready").exists, "the command")
+        assert not child.ended()
+    assert child.ended()
+    assert not sandbox.processes()
+
+
+def test_a_quiet_command_keeps_its_last_words(capfd):
+    with supervised([sys.executable, "-c", "exit('no luck')"], env=os.environ, quiet=True) as child:
+        wait_for(child.ended, "the command")
+        assert child.last_words().split() == ["no", "luck"]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_the_sandbox_notices_outside_contact(sandbox):
+    """Only the audit event is raised: no socket is made."""
+    done = sandbox.run(sys.executable, "-c", "import sys; sys.audit('socket.connect', None, ('192.0.2.1', 80))")
+    assert done.returncode == 1
+    assert "192.0.2.1" in sandbox.contacts.read_text()
+    sandbox.contacts.unlink()

@@ -1,0 +1,157 @@
+"""Real processes for tests: start them, see what they listen on, and see what they leave behind."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from ipaddress import ip_address
+from pathlib import Path
+
+import psutil
+
+BIN = Path(sys.executable).parent
+ROOT = Path(__file__).parents[1]
+NOTICE_DEATH_SOON = {"RAY_health_check_initial_delay_ms": "0", "RAY_health_check_period_ms": "300"}
+PATIENCE = 120  # seconds; only a failing test waits this long
+
+
+def wait_for(condition, what):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"Gave up waiting for {what() if callable(what) else what}."
+        time.sleep(0.05)
+    return value
+
+
+def wait_while_running(process, condition):
+    """Like `wait_for`, but fails at once, with its output, if a process from `Sandbox.start` ends first."""
+
+    def check():
+        ended, value = process.poll() is not None, condition()
+        assert value or not ended, process.log.read_text()
+        return value
+
+    return wait_for(check, process.log.read_text)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Sandbox:
+    """An empty home, working folder and TMPDIR, and none of the switches that silence Ray and Prefect.
+
+    Python's calls to the outside are intercepted, and fail the test at its end. Descendants are known by a
+    variable that they inherit, so that orphans are found too.
+    """
+
+    def __init__(self, root):
+        self.root = root
+        self.home, self.work, self.tmp = root / "home", root / "work", root / "tmp"
+        for folder in (self.home, self.work, self.tmp):
+            folder.mkdir()
+        self.contacts = root / "contacts.txt"
+        ours = ("DO_NOT_TRACK", "PREFECT_", "PYTHONPATH", "RAY_", "XDG_")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)} | {
+            "HOME": str(self.home),
+            "OUTSIDE_CONTACTS": str(self.contacts),
+            "PYTHONPATH": str(ROOT / "tests" / "offline"),
+            "SPT_NOENV": "1",  # or Ray overwrites a process's environment with its title
+            "TMPDIR": str(self.tmp),
+        }
+        self._started, self._ray_folders = [], []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        while left := self.processes():
+            for process in left:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        for process in self._started:
+            process.kill()
+            process.wait()
+        for folder in self._ray_folders:
+            shutil.rmtree(folder, ignore_errors=True)
+        assert not self.contacts.exists(), self.contacts.read_text()
+
+    def run(self, *command, **env):
+        return subprocess.run(
+            command, cwd=self.work, env=self.env | env, capture_output=True, text=True, timeout=2 * PATIENCE
+        )
+
+    def python(self, code, **env):
+        """The output of a script that must succeed."""
+        done = self.run(sys.executable, "-c", code, **env)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    def start(self, *command, **env):
+        """A process in the background, with its output in the file `.log`."""
+        log = self.root / f"process-{len(self._started)}.log"
+        with log.open("w") as output:
+            process = subprocess.Popen(
+                command, cwd=self.work, env=self.env | env, stdout=output, stderr=subprocess.STDOUT
+            )
+        process.log = log
+        self._started.append(process)
+        return process
+
+    def processes(self):
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.pid != os.getpid() and process.environ().get("OUTSIDE_CONTACTS") == str(self.contacts):
+                    found.append(process)
+        return found
+
+    def wait_until_empty(self):
+        wait_for(lambda: not self.processes(), lambda: f"{self.processes()} to end")
+
+    def listeners(self):
+        """The process, IP address and port of every listening TCP socket."""
+        found = []
+        for process in self.processes():
+            with suppress(psutil.Error):
+                for connection in process.net_connections("tcp"):
+                    if connection.status == psutil.CONN_LISTEN:
+                        host = ip_address(connection.laddr.ip.removeprefix("::ffff:"))
+                        found.append((process, host, connection.laddr.port))
+        return found
+
+    def ray_node(self, *options, **env):
+        """A node started as an administrator would, on loopback. Its process has the `.address` to join."""
+        (self.home / "ray_bootstrap_config.yaml").write_text("{}")  # stops the head's metadata probes
+        self.env.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+        self._ray_folders.append(folder := tempfile.mkdtemp(dir="/tmp"))
+        address = f"127.0.0.1:{free_port()}"
+        if "--head" in options:
+            options += ("--port", address.partition(":")[2], "--include-dashboard=false")
+            options += (f"--ray-client-server-port={free_port()}",)
+        node = self.start(
+            *(BIN / "ray", "start", "--block", "--node-ip-address=127.0.0.1", f"--temp-dir={folder}"),
+            *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0", *options),
+            RAY_USAGE_STATS_ENABLED="0",
+            RAY_USAGE_STATS_REPORT_URL="disabled:",
+            **NOTICE_DEATH_SOON,
+            **env,
+        )
+        wait_while_running(node, lambda: "Ray runtime started" in node.log.read_text())
+        node.address = address
+        return node
+
+
+def kill_tree(process):
+    """Kill a process that a test started and all its descendants at once, as a power cut would."""
+    root = psutil.Process(process.pid)
+    for member in [root, *root.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            member.kill()
