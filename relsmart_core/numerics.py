@@ -98,6 +98,9 @@ class Counts:
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(self.base + other.base, self.offset + other.offset)
 
+    def __sub__(self, amount: int) -> "Counts":
+        return Counts(self.base - amount, self.offset)
+
     def __rsub__(self, total: int) -> "Counts":
         return Counts(total - self.base, -self.offset)
 
@@ -134,5 +137,5 @@ def binomial_counts(rng: Generator, count: int, chance: Fraction, trials: int) -
     if count > EXACT_COUNT and variance >= NORMAL_VARIANCE:
         return Counts(base, np.rint(rng.normal(float(mean - base), sqrt(variance), trials)))
     if count > EXACT_COUNT and chance <= _RARE:
-        return Counts(base, rng.poisson(float(mean), trials) - float(base))
-    return Counts(base, rng.binomial(count, float(chance), trials) - float(base))
+        return Counts(base, (rng.poisson(float(mean), trials) - base).astype(np.float64))
+    return Counts(base, (rng.binomial(count, float(chance), trials) - base).astype(np.float64))

@@ -64,23 +64,23 @@ class Tester:
         pairs = colliding_pairs(samples[:, : size * self.parts].reshape(trials, self.parts, size))
         return np.asarray(self.vote(pairs, m) & (samples != OUTSIDE).all(axis=1))
 
-    def rejection(self, m: int, *, tooth: bool = False) -> float:
-        """The chance of rejecting the uniform marginal, by the limit law, to within `rejection_error`.
+    def rejection(self, m: int) -> tuple[float, float]:
+        """The limit law's chance of rejecting the uniform marginal, and its estimated error."""
+        size = m // self.parts
+        accept, error = collision_cdf(self.n, size, self.threshold(m)), collision_error(self.n, size)
+        chance = self._outvoted(accept)
+        return chance, max(self._outvoted(accept - error) - chance, chance - self._outvoted(accept + error))
 
-        With `tooth`, the chance just before the threshold next steps up, where it is locally largest.
-        """
+    def tooth(self, m: int) -> float:
+        """About how far that chance rises before the threshold next steps up."""
         size, threshold = m // self.parts, self.threshold(m)
-        if size < 2:
-            return 1.0
-        mean = (threshold + 1) / (1 + self.slack) if tooth else None
-        accept = collision_cdf(self.n, size, threshold, mean)
-        needed = self.parts // 2 + 1
-        return float(betainc(self.parts - needed + 1, needed, 1 - accept))
+        accept = collision_cdf(self.n, size, threshold, mean=(threshold + 1) / (1 + self.slack))
+        return max(0.0, self._outvoted(accept) - self.rejection(m)[0])
 
-    @property
-    def rejection_error(self) -> float:
-        """The vote magnifies an error in one part's acceptance by less than √parts."""
-        return sqrt(self.parts) * collision_error(self.n)
+    def _outvoted(self, accept: float) -> float:
+        """The chance that at most half of the parts accept, if each does with this chance."""
+        needed = self.parts // 2 + 1
+        return float(betainc(self.parts - needed + 1, needed, min(1.0, max(0.0, 1 - accept))))
 
     def surely_accepts(self, m: int) -> bool:
         """Whether the uniform marginal is provably rejected with chance below 1e-30.
@@ -163,9 +163,7 @@ def paper_curve(certifier: Paper, marginal: Marginal, sampler: Sampler) -> Curve
         if method == "asymptotic":
             # The law gives the mean itself. Drawing votes from it would only add noise.
             rate = certifier.value + gap * rejection
-            return Experiment(
-                TARGETS, lambda rng, trials: np.full((trials, 1), rate), tester.rejection_error, ripple
-            )
+            return Experiment(TARGETS, lambda rng, trials: np.full((trials, 1), rate), tester.rejection_error, ripple)
         if method == "profile":
             return Experiment(TARGETS, lambda rng, trials: _tallied(rng, certifier, m, trials), ripple=ripple)
         draw = literal_draw(point_sampler(marginal, n), m, certifier.outputs)

@@ -102,9 +102,7 @@ def _checked(certifier: Any) -> Callable[[Points], float]:
     def checked(points: Points) -> float:
         value = certify(points)
         if not (isinstance(value, Real | np.bool_) and 0 <= float(value) <= 1):
-            raise InputError(
-                f"The certifier returned {value!r} on {len(points)} points; return a number from 0 to 1."
-            )
+            raise InputError(f"The certifier returned {value!r} on {len(points)} points; return a number from 0 to 1.")
         return float(value)
 
     return checked

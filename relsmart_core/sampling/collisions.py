@@ -6,12 +6,18 @@ from math import comb, exp, lgamma, log, pi, sqrt
 from scipy.special import gammaincc, ndtr
 
 _NORMAL_MEAN = 1e14
+_ROUNDING = 3e-8
+_FEWEST_POINTS = 50
 
 
-def collision_error(n: int) -> float:
-    """An estimate, not a proved bound, of how far `collision_cdf` can be off. The first term left out
-    of its expansion has order n^(−3/2), and the constant comes from exact enumeration."""
-    return float(2 * float(n) ** -1.5 + 3e-8)
+def collision_error(n: int, draws: int) -> float:
+    """An estimate, not a proved bound, of how far `collision_cdf` can be off.
+
+    The first terms left out have order n^(−3/2). The constants cover the errors found by enumeration.
+    """
+    if n < _FEWEST_POINTS:
+        return 1.0
+    return float(min(2, 0.3 + 3 * sqrt(n / max(comb(draws, 2), 1))) * float(n) ** -1.5 + _ROUNDING)
 
 
 def collision_cdf(n: int, draws: int, pairs: int, mean: Fraction | None = None) -> float:

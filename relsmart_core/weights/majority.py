@@ -11,25 +11,27 @@ from relsmart_core.protocols import Floats
 _NORMAL_DRAWS = 10**8
 
 
-def majority_error(share: ArrayLike, m: int) -> Floats:
+def majority_error(share: ArrayLike, m: int, rest: ArrayLike | None = None) -> Floats:
     """Majority's expected error after m draws, when the label 1 has mass `share`. Ties go to 1.
 
+    Pass the mass of the label 0 as `rest` where 1 − share would lose its digits.
     Past 1e8 draws the vote is taken as normal, which moves the error by less than 1e-15.
 
     >>> majority_error([0.25, 0.75], 2)
     array([0.46875, 0.28125])
     """
     p = np.asarray(share, np.float64)
+    q = 1 - p if rest is None else np.asarray(rest, np.float64)
     needed = (m + 1) // 2
     if m == 0:
-        return 1 - p
+        return q
     if m <= _NORMAL_DRAWS:
         says_one = betainc(needed, m - needed + 1, p)
-        says_zero = betainc(m - needed + 1, needed, 1 - p)
+        says_zero = betainc(m - needed + 1, needed, q)
     else:
-        score = (2 * p - 1 + (1 - m % 2) / m) * float(m) ** 0.5
+        score = (p - q + (1 - m % 2) / m) * float(m) ** 0.5
         says_one, says_zero = ndtr(score), ndtr(-score)
-    return np.asarray(p * says_zero + (1 - p) * says_one, np.float64)
+    return np.asarray(p * says_zero + q * says_one, np.float64)
 
 
 @lru_cache(maxsize=4096)
