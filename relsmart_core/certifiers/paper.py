@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from math import ceil, comb, floor, log, sqrt
+from math import ceil, comb, floor, log
 
 import numpy as np
 from numpy.random import Generator
@@ -25,8 +25,8 @@ from relsmart_core.sampling.literal import (
     point_sampler,
 )
 
-LIMIT_N = 5000
-"""From this many points, the tester's acceptance on the uniform marginal comes from its limit law."""
+MAX_BIAS = 5e-5
+"""On the uniform marginal the rate comes from the limit law, unless its estimated error is above this."""
 
 
 @dataclass(frozen=True)
@@ -147,9 +147,9 @@ def paper_curve(certifier: Paper, marginal: Marginal, sampler: Sampler) -> Curve
             return Route("exact", 1e-5)
         if sampler == "exact":
             raise InputError(f'At n = {n:.4g}, m = {m:.4g}, paper has no closed form; use sampler = "auto".')
-        if not literal and n >= LIMIT_N:
+        if not literal and tester.rejection(m)[1] <= MAX_BIAS:
             return Route("asymptotic", 1e-7)
-        if not literal and m > 4 * n * tester.parts:
+        if sampler == "profile" or (not literal and m > 4 * n * tester.parts):
             return Route("profile", 1e-7 * n * tester.parts)
         check_literal(n, m)
         return Route("literal", 1e-7 + SECONDS_PER_DRAW * m)
@@ -157,13 +157,13 @@ def paper_curve(certifier: Paper, marginal: Marginal, sampler: Sampler) -> Curve
     def prepare(m: int) -> Experiment | Exact:
         if (value := constant(m)) is not None:
             return Exact(TARGETS, [value])
-        rejection, gap = tester.rejection(m), 1 - certifier.value
-        ripple = gap * max(0.0, tester.rejection(m, tooth=True) - rejection) if marginal.is_uniform else 0.0
-        method = route(m).method
+        method, gap = route(m).method, 1 - certifier.value
+        ripple = gap * tester.tooth(m) if marginal.is_uniform else 0.0
         if method == "asymptotic":
             # The law gives the mean itself. Drawing votes from it would only add noise.
+            rejection, bias = tester.rejection(m)
             rate = certifier.value + gap * rejection
-            return Experiment(TARGETS, lambda rng, trials: np.full((trials, 1), rate), tester.rejection_error, ripple)
+            return Experiment(TARGETS, lambda rng, trials: np.full((trials, 1), rate), bias, ripple)
         if method == "profile":
             return Experiment(TARGETS, lambda rng, trials: _tallied(rng, certifier, m, trials), ripple=ripple)
         draw = literal_draw(point_sampler(marginal, n), m, certifier.outputs)

@@ -49,8 +49,9 @@ def limit_occupancy(rng: Generator, points: int, draws: Counts) -> tuple[Counts,
 @lru_cache(maxsize=256)
 def _means(points: int, draws: int) -> tuple[tuple[int, float], ...]:
     """The mean numbers of unseen and once-seen points, each as an exact integer and a remainder."""
-    with localcontext(Context(prec=2 * len(str(points)) + 20)):
-        unseen = points * (1 - Decimal(1) / points) ** draws
+    with localcontext(Context(prec=len(str(points)) + 20)):
+        log_miss = -sum(Decimal(draws) / (order * points**order) for order in range(1, 5))
+        unseen = points * Decimal(log_miss).exp()
         once = unseen * draws / (points - 1)
         return tuple((round(mean), float(mean - round(mean))) for mean in (unseen, once))
 
