@@ -76,7 +76,7 @@ def fewest_trials(*, precision: float, delta: float) -> float:
 
 def _radius(trials: Floats, spread: Floats, evidence: float | Floats) -> Floats:
     """The least d with λ·trials·d − ψ·(spread + trials·d²) ≥ `evidence` plus the stake's toll, or 1."""
-    ideal = 32 * (spread / evidence + 4 * evidence / trials)  # the square of the best 2^k
+    ideal = 32 * (spread / (evidence + 4) + 4 * evidence / trials)  # about the square of the best 2^k
     rung = np.maximum(np.frexp(ideal)[1] >> 1, 0)
     stake, psi = _STAKE[rung], _PSI[rung]
     needed = (psi * spread + evidence + _TOLL[rung]) / trials

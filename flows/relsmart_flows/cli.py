@@ -9,7 +9,6 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
-from relsmart_core.errors import InputError
 from relsmart_flows import terminal
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -22,15 +21,18 @@ class _Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
-        from relsmart.engine import EngineError
-
         terminal.show_notices()
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
+        except (click.exceptions.Exit, click.ClickException, BrokenPipeError):
             raise
-        except (InputError, EngineError, OSError) as error:
-            if ctx.invoked_subcommand == "replay" and not isinstance(error, InputError):
+        except Exception as error:
+            from relsmart.engine import EngineError
+            from relsmart.running import SweepFailedError
+            from relsmart.storage import StorageError
+            from relsmart_core.errors import InputError
+
+            if not isinstance(error, InputError | EngineError | StorageError | SweepFailedError):
                 raise
             terminal.note(f"Error: {error}")
             sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
@@ -65,9 +67,7 @@ _spec = _together(
     click.argument("spec", default=DEFAULT_PRESET, shell_complete=_complete_spec),
     click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override a key of the spec."),
 )
-_out = click.option(
-    "--out", metavar="DIR", type=_path, help="A path or s3:// address.  [default: results/NAME]"
-)
+_out = click.option("--out", metavar="DIR", type=_path, help="A path or s3:// address.  [default: results/NAME]")
 _cluster = _together(
     click.option("--workers", type=int, metavar="N", help="Worker processes.  [default: one for each core]"),
     click.option("--address", metavar="HOST:PORT", help="Run on this Ray cluster."),

@@ -61,9 +61,7 @@ def progress_display(budget: float) -> Iterator[Callable[["Progress"], None]]:
             bars.BarColumn(20),
             bars.TextColumn("{task.description}", markup=False),
         )
-        with bars.Progress(
-            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
-        ) as bar:
+        with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
             task = bar.add_task("starting", total=None)
             yield lambda now: bar.update(task, completed=now.done, total=now.total, description=describe(now))
         return

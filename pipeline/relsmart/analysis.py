@@ -46,9 +46,7 @@ class Analysis:
     @cached_property
     def fit_tables(self) -> dict[str, pl.DataFrame]:
         failed = {cell.subject for cell in failed_cells(self.failures)}
-        tables = fit_tables(
-            self.manifest, self.estimates, incomplete=self.planner.incomplete(), failed=failed
-        )
+        tables = fit_tables(self.manifest, self.estimates, incomplete=self.planner.incomplete(), failed=failed)
         return dict(zip(("crossings", "fits"), tables, strict=True))
 
     def results(self, folder: str, history: pl.DataFrame) -> Results:

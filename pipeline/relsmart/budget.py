@@ -25,7 +25,5 @@ def budget_seconds(budget: Budget) -> float:
     else:
         seconds = budget.total_seconds() if isinstance(budget, timedelta) else float(budget)
     if not seconds > 0:
-        raise InputError(
-            f"Got budget = {budget!r}; use a positive time with its unit, such as 90s, 30m or 6h."
-        )
+        raise InputError(f"Got budget = {budget!r}; use a positive time with its unit, such as 90s, 30m or 6h.")
     return seconds

@@ -125,9 +125,7 @@ class _Builder:
         else:
             matrix, names = as_hypotheses(given(n) if callable(given) else given), None
         if n is not None and matrix.shape[1] != n:
-            raise InputError(
-                f"n = {n}, but hypotheses has {matrix.shape[1]} columns; give one for each point."
-            )
+            raise InputError(f"n = {n}, but hypotheses has {matrix.shape[1]} columns; give one for each point.")
         content = _digest([matrix.shape, sha256(np.packbits(matrix).tobytes()).hexdigest(), names])
         return Setting(hypotheses=matrix, names=names), content
 
@@ -148,10 +146,8 @@ class _Builder:
             self.curves[id_] = curve
             subjects[id_] = Subject(id_, role, plugin.name, curve.certifies, curve.reach)
         names = {plugin.name for _, plugin in self.cast}
-        predicted = tuple(
-            (pair[0], pair[1], value) for pair, value in instance.predicted.items() if names >= set(pair)
-        )
-        measured = (tuple(subjects.values()), predicted, instance.paper_bound)
+        predicted = tuple((pair[0], pair[1], value) for pair, value in instance.predicted.items() if names >= set(pair))
+        measured = (tuple(subjects.values()), predicted, instance.paper_bound, instance.landmarks)
         return Site(self.source.name, label, instance.n, setting.beta, instance.horizon, *measured)
 
     def _curve(self, instance: Instance, role: Role, plugin: Plugin) -> Curve:

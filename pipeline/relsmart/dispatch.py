@@ -66,9 +66,7 @@ class Dispatcher:
             self._enqueue(self._planner.advance(ready))
         while len(self._running) < slots and (self._queue or self._suspects):
             share = min(_BATCH_SECONDS, max(_SHORTEST_BATCH_SECONDS, self._queued_seconds * pace / slots))
-            pieces, seconds = (
-                ([self._suspects.popleft()], 0.0) if self._suspects else self._take(share / pace)
-            )
+            pieces, seconds = ([self._suspects.popleft()], 0.0) if self._suspects else self._take(share / pace)
             ticket = next(self._tickets)
             self._running[ticket] = pieces, seconds
             curves = {piece.key[1]: self._pickled(piece.key[1]) for piece in pieces}
@@ -161,9 +159,7 @@ class Dispatcher:
             middle = (first + stop) // 2
             self._suspects.extend([Piece(key, first, middle), Piece(key, middle, stop)])
         else:
-            self._give_up(
-                Fault(pieces[0], f"The worker died on every attempt.\n{type(error).__name__}: {error}")
-            )
+            self._give_up(Fault(pieces[0], f"The worker died on every attempt.\n{type(error).__name__}: {error}"))
 
     def _give_up(self, fault: Fault) -> None:
         key, first, stop = fault.piece

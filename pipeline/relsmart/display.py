@@ -41,9 +41,7 @@ def size_range(lo: float, hi: float) -> str:
     """
     if hi < 1e6:
         return size(lo) if lo == hi else Number(f"{size(lo)} to {size(hi)}")
-    ends = (
-        Context(3, way).create_decimal(repr(end)) for way, end in ((ROUND_FLOOR, lo), (ROUND_CEILING, hi))
-    )
+    ends = (Context(3, way).create_decimal(repr(end)) for way, end in ((ROUND_FLOOR, lo), (ROUND_CEILING, hi)))
     return Number(" to ".join(size(float(end)) for end in ends))
 
 
@@ -89,11 +87,7 @@ class Table:
 
     def markdown(self) -> str:
         def plain(cell: str) -> str:
-            return (
-                cell
-                if isinstance(cell, Number)
-                else re.sub(r"([\\`*_\[\]<>|#!~&$:@])", r"\\\1", _printable(cell))
-            )
+            return cell if isinstance(cell, Number) else re.sub(r"([\\`*_\[\]<>|#!~&$:@])", r"\\\1", _printable(cell))
 
         rows = [map(plain, self.header), ["---"] * len(self.header), *(map(plain, row) for row in self.rows)]
         body = "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -46,16 +46,12 @@ class Estimates:
             [
                 pl.Series("subject", [subject for subject, _ in self.cells], pl.String),
                 pl.Series("m", [float(m) for _, m in self.cells], pl.Float64),
-                pl.Series(
-                    "worst_target", [s.targets[i] for s, i in zip(streams, worst, strict=True)], pl.String
-                ),
+                pl.Series("worst_target", [s.targets[i] for s, i in zip(streams, worst, strict=True)], pl.String),
                 pl.Series("method", [stream.traits.method for stream in streams], pl.String),
                 pl.Series("bound", [stream.traits.bound for stream in streams], pl.String),
                 pl.Series("bias", [stream.traits.bias for stream in streams], pl.Float64),
                 pl.Series("ripple", [stream.traits.ripple for stream in streams], pl.Float64),
-                pl.Series(
-                    "status", ["partial" if cell in unsettled else "ok" for cell in self.cells], pl.String
-                ),
+                pl.Series("status", ["partial" if cell in unsettled else "ok" for cell in self.cells], pl.String),
                 *(pl.Series(name, column) for name, column in zip(_NUMBERS, numbers, strict=True)),
             ]
         ).with_columns(

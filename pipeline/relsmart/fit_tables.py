@@ -44,9 +44,7 @@ def fit_tables(
     groups: dict[tuple[Any, ...], dict[int, _Size]] = defaultdict(dict)
     finder: _Finder | None = None
     for site, goal, learner, certifier in _pairs(manifest):
-        finder = finder or _Finder(
-            estimates, dict.fromkeys(incomplete, "partial") | dict.fromkeys(failed, "failed")
-        )
+        finder = finder or _Finder(estimates, dict.fromkeys(incomplete, "partial") | dict.fromkeys(failed, "failed"))
         key = (site.problem, site.instance, site.beta, learner.name, certifier and certifier.name, *goal)
         certified = finder.crossing(certifier, goal.level) if certifier else None
         groups[key][site.n] = _Size(site, certified, finder.crossing(learner, goal.threshold))
@@ -103,9 +101,7 @@ class _Finder:
         elif found.hi > 1 and set(probes.values()) == {BELOW}:
             status = "below-grid"
         methods, bounds, trials = (column[rows] for column in self._columns)
-        return Crossing(
-            found, self._unfinished.get(subject.id, status), set(methods), set(bounds), sum(trials)
-        )
+        return Crossing(found, self._unfinished.get(subject.id, status), set(methods), set(bounds), sum(trials))
 
 
 def _crossing_row(size: _Size, goal: Goal) -> dict[str, Any]:

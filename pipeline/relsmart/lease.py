@@ -75,9 +75,7 @@ def _outwait_rivals(storage: Storage, own: str) -> None:
             if alive is None and first_seen.setdefault(name, modified) != modified:
                 alive = True
             if alive and (name < own or time.monotonic() - start > 0.5):
-                raise InputError(
-                    f"{storage} is busy: {_who(record)} is writing to it. Wait, or use another --out."
-                )
+                raise InputError(f"{storage} is busy: {_who(record)} is writing to it. Wait, or use another --out.")
             if alive is False or (alive is None and now - modified > EXPIRY_SECONDS):
                 storage.delete(f"{LEASES}/{name}")
         time.sleep(0.05)
@@ -96,9 +94,7 @@ def _alive(record: dict[str, Any]) -> bool | None:
         return None
     try:
         process = psutil.Process(record["pid"])
-        return bool(
-            abs(_started(process) - record["started"]) < 2 and process.status() != psutil.STATUS_ZOMBIE
-        )
+        return bool(abs(_started(process) - record["started"]) < 2 and process.status() != psutil.STATUS_ZOMBIE)
     except psutil.NoSuchProcess:
         return False
 

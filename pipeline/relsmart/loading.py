@@ -19,6 +19,7 @@ DEFAULT_PRESET = "theorem-3.1"
 SpecLike = str | PathLike[str] | Mapping[str, Any] | Spec
 Model = TypeVar("Model", bound=BaseModel)
 _NAME = r"\w[\w.+ -]{0,99}"
+_FILE_KEYS = ("problem", "hypotheses", "marginal", "family", "learners", "certifiers")
 _RIVALS = {"precision": "trials", "trials": "precision"}
 
 
@@ -38,9 +39,7 @@ def load_spec(spec: SpecLike = DEFAULT_PRESET, overrides: Mapping[str, Any] | No
     if isinstance(spec, Spec):
         if not overrides:
             return spec
-        raise InputError(
-            "Overrides apply to a preset, a file or a dict, not to a spec that is already loaded."
-        )
+        raise InputError("Overrides apply to a preset, a file or a dict, not to a spec that is already loaded.")
     if isinstance(spec, Mapping):
         table, base = dict(spec), Path.cwd()
     else:
@@ -143,11 +142,19 @@ def _nested(overrides: Mapping[str, Any]) -> dict[str, Any]:
         if key.startswith("blowup."):
             changes["blowup"] = changes.get("blowup", {}) | {key.removeprefix("blowup."): value}
         else:
-            changes[key] = value
-    for key in ("hypotheses", "marginal"):  # a file named on the command line is relative to the shell
-        if isinstance(changes.get(key), str) and Path(changes[key]).is_file():
-            changes[key] = Path(changes[key]).resolve()
+            changes[key] = _from_here(value) if key in _FILE_KEYS else value
     return changes
+
+
+def _from_here(value: Any) -> Any:
+    """A file named in an override is relative to the working folder, not to the spec."""
+    if isinstance(value, list | tuple):
+        return [_from_here(entry) for entry in value]
+    if isinstance(value, str | PathLike):
+        file = str(value).rpartition(".py:")[0] + ".py" if ".py:" in str(value) else str(value)
+        if ":" not in file and Path(file).suffix:
+            return str(Path(value).expanduser().absolute())
+    return value
 
 
 def _validate(model: type[Model], table: dict[str, Any], base: Path) -> Model:

@@ -41,6 +41,7 @@ class Site:
     subjects: tuple[Subject, ...]
     predicted: tuple[tuple[str, str, float], ...]
     paper_bound: float | None
+    landmarks: tuple[int, ...]
 
     def playing(self, role: Role) -> list[Subject]:
         return [subject for subject in self.subjects if subject.role == role]

@@ -71,11 +71,7 @@ def _check_blocks(sources: list[Storage]) -> None:
         for key, stream in read_ledger(source).items():
             other = seen.setdefault(key, stream)
             shared = min(stream.blocks, other.blocks)
-            if (
-                shared
-                and other is not stream
-                and not np.allclose(stream.sums[:shared], other.sums[:shared], 1e-7)
-            ):
+            if shared and other is not stream and not np.allclose(stream.sums[:shared], other.sums[:shared], 1e-7):
                 raise InputError(
                     f"{source} conflicts with an earlier folder on cell {Cell(*key[1:])}: the same block of seed "
                     f"{key[0]} has different tallies. Compare the package versions in their {records.RUNS}, or "

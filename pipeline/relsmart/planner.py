@@ -54,9 +54,7 @@ class Track:
     def search_on(self) -> None:
         if self.sweep.m is None:
             tolerance = self.sweep.tolerance / 2**self.depth
-            probes = next_probes(
-                self.sides, horizon=self.site.horizon, reach=self.subject.reach, tolerance=tolerance
-            )
+            probes = next_probes(self.sides, horizon=self.site.horizon, reach=self.subject.reach, tolerance=tolerance)
             self.open = dict.fromkeys(probes, False)
 
     def deepen(self) -> None:
@@ -125,9 +123,7 @@ class Planner:
 
     def incomplete(self) -> set[str]:
         """The subjects that are still short of what their sweep asks."""
-        return {
-            t.subject.id for t in self.tracks if t.open or (self._unfinished and t.sweep.rounds > self.rounds)
-        }
+        return {t.subject.id for t in self.tracks if t.open or (self._unfinished and t.sweep.rounds > self.rounds)}
 
     def _settle(self, tracks: list[Track]) -> Iterator[Demand]:
         asked: dict[Rule, list[tuple[Track, StreamKey]]] = defaultdict(list)

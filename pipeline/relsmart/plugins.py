@@ -67,9 +67,7 @@ def _load_module(place: str) -> tuple[ModuleType, bytes]:
         if not place.endswith(".py"):
             with _importing_from(Path.cwd()):
                 module = import_module(place)
-            return module, Path(str(module.__file__)).read_bytes() if _is_users(module) and _file(
-                module
-            ) else b""
+            return module, Path(str(module.__file__)).read_bytes() if _is_users(module) and _file(module) else b""
         path = Path(place)
         source = path.read_bytes()
         module = ModuleType(f"relsmart_plugin_{sha256(source).hexdigest()[:12]}")

@@ -25,9 +25,7 @@ def plan(spec: SpecLike = DEFAULT_PRESET, *, overrides: Mapping[str, Any] | None
     and a loss that varies little; a loss that varies much takes more trials to reach a precision.
     """
     catalog = build_catalog(load_spec(spec, overrides))
-    cells = pl.DataFrame(
-        _cells(catalog), schema=[*_KEY, "subject", "method", "cells", "seconds"], orient="row"
-    )
+    cells = pl.DataFrame(_cells(catalog), schema=[*_KEY, "subject", "method", "cells", "seconds"], orient="row")
     return cells.group_by(_KEY, maintain_order=True).agg(
         instances=pl.col("subject").n_unique(),
         cells=pl.col("cells").sum(),

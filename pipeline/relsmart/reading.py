@@ -40,9 +40,7 @@ def fit(folder: FolderLike, *, level: Values = None, alpha: Values = None, eta: 
     analysis = stored = _analyse(storage)
     if changes:
         sweeps = tuple(_retarget(sweep, changes) for sweep in stored.manifest.sweeps)
-        analysis = Analysis.of(
-            replace(stored.manifest, sweeps=sweeps), stored.planner.ledger, stored.failures
-        )
+        analysis = Analysis.of(replace(stored.manifest, sweeps=sweeps), stored.planner.ledger, stored.failures)
         if analysis.unsettled:
             used = analysis.planner.used
             used.update({key: n for key, n in stored.planner.used.items() if n > used.get(key, 0)})
@@ -112,9 +110,7 @@ def _analyse(storage: Storage) -> Analysis:
 
 def _retarget(sweep: Sweep, changes: dict[str, float | Sequence[float]]) -> Sweep:
     blowup = validate_blowup(sweep.source["blowup"] | changes)
-    return replace(
-        sweep, goals=blowup.goals, source=sweep.source | {"blowup": blowup.model_dump(mode="json")}
-    )
+    return replace(sweep, goals=blowup.goals, source=sweep.source | {"blowup": blowup.model_dump(mode="json")})
 
 
 def _store_tables(storage: Storage, manifest: Manifest, results: Results) -> None:

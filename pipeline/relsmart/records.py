@@ -20,7 +20,7 @@ from relsmart_core.errors import InputError
 
 RUNS = "runs.json"
 FAILURES = "failures.json"
-_PACKAGES = ("relsmart", "numpy", "scipy", "numba", "ortools", "polars", "pyarrow", "ray", "prefect")
+_PACKAGES = ("relsmart", "numpy", "scipy", "numba", "polars", "pyarrow", "ray", "prefect")
 
 
 class Failure(NamedTuple):
@@ -56,9 +56,7 @@ def check_folder(storage: Storage) -> bool:
         return True
     foreign = [name for name in names if name not in (LEASES, ".DS_Store") and not name.endswith(TEMPORARY)]
     if foreign and not {SHARDS, RUNS} <= set(names):
-        raise InputError(
-            f"{storage} holds something else ({foreign[0]}); use a new or empty folder for --out."
-        )
+        raise InputError(f"{storage} holds something else ({foreign[0]}); use a new or empty folder for --out.")
     return False
 
 
@@ -113,9 +111,7 @@ def read_history(storage: Storage) -> pl.DataFrame:
     except FileNotFoundError:
         return pl.DataFrame(schema=schemas.HISTORY)
     except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"{storage}/history.parquet is damaged ({error}); restore it or delete it."
-        ) from error
+        raise InputError(f"{storage}/history.parquet is damaged ({error}); restore it or delete it.") from error
 
 
 def extend_history(storage: Storage, fits: pl.DataFrame, *, run: int, rounds: int) -> pl.DataFrame:

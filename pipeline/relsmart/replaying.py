@@ -46,16 +46,12 @@ def replay(
         cell, block = failure.cell, failure.block if block is None else block
         seed = failure.seed if seed is None else seed
     if cell is None:
-        raise InputError(
-            f"{storage} has no failure to replay; name a cell as <subject>/<m>, from its shards."
-        )
+        raise InputError(f"{storage} has no failure to replay; name a cell as <subject>/<m>, from its shards.")
     id_, m = Cell.parse(cell)
     found = ((w, Place.of(site, s)) for w in manifest.sweeps for site, s in w.subjects() if s.id == id_)
     sweep, place = next(found, (None, None))
     if sweep is None or place is None:
-        raise InputError(
-            f"{storage} has no subject {id_!r} in its current spec; see its shards' subject column."
-        )
+        raise InputError(f"{storage} has no subject {id_!r} in its current spec; see its shards' subject column.")
     catalog = build_catalog(load_spec(sweep.source if spec is None else spec))
     current = dict(catalog.manifest.places()).get(place)
     if current is None:

@@ -24,9 +24,7 @@ def report(folder: FolderLike) -> str:
     """Write ``report.html`` and ``figures/`` into a results folder, and give the page's path."""
     storage, results = Storage(folder), load(folder)
     sections = [(section, list(gallery.draw(results, section))) for section in gallery.sections(results)]
-    files = {
-        f"{d.name}.{kind}": data for _, drawn in sections for d in drawn for kind, data in d.files.items()
-    }
+    files = {f"{d.name}.{kind}": data for _, drawn in sections for d in drawn for kind, data in d.files.items()}
     for name, data in files.items():
         storage.write(f"{FIGURES}/{name}", data)
     for name in storage.names(FIGURES):
@@ -65,9 +63,7 @@ def finding(results: Results) -> str:
         )
     if len(unbounded):
         fit = unbounded.row(0, named=True)
-        clauses.append(
-            f"{fit['learner']} needs ever more samples as n grows, while {fit['certifier']} does not"
-        )
+        clauses.append(f"{fit['learner']} needs ever more samples as n grows, while {fit['certifier']} does not")
     if not clauses and (results.fits["status"] == "bounded").any():
         count = len(results.fits.filter(status="bounded"))
         clauses.append(f"In {count} of {len(results.fits)} comparisons neither sample need grows with n")
@@ -86,20 +82,14 @@ def _left_out(results: Results) -> Table:
     sizes = results.crossings.drop_nulls("certifier").filter(~pl.col("fitted"))
     verdicts = results.fits.select(*FIT_KEY, verdict="status")
     sizes = sizes.join(verdicts, on=FIT_KEY, nulls_equal=True, maintain_order="left")
-    groups = sizes.group_by(
-        "instance", "beta", "certifier", "status", "verdict", "learner", maintain_order=True
-    )
+    groups = sizes.group_by("instance", "beta", "certifier", "status", "verdict", "learner", maintain_order=True)
     ranges = groups.agg(first=pl.col("n").min(), last=pl.col("n").max(), count=pl.col("n").n_unique())
     shared = ranges.group_by(pl.exclude("learner"), maintain_order=True).agg(pl.col("learner").str.join(", "))
     rows = []
     for row in shared.head(summary.MOST_ROWS).iter_rows(named=True):
-        word = (
-            row["verdict"] if row["status"] == "ok" and row["verdict"] == "too-few-sizes" else row["status"]
-        )
+        word = row["verdict"] if row["status"] == "ok" and row["verdict"] == "too-few-sizes" else row["status"]
         reason = summary.MEANINGS.get(word, "in the smaller half of the usable sizes")
-        extent = size(row["first"]) + (
-            "" if row["count"] == 1 else f" to {size(row['last'])} ({row['count']} sizes)"
-        )
+        extent = size(row["first"]) + ("" if row["count"] == 1 else f" to {size(row['last'])} ({row['count']} sizes)")
         rows.append(
             [
                 describe({key: row[key] for key in ("instance", "beta", "learner", "certifier")}),

@@ -16,12 +16,7 @@ _QUALITY = _columns(_TEXT, "method bound status")
 _TRIALS = _columns(pl.Int64(), "trials")
 
 ERRORS = pl.Schema(
-    _CELL
-    | {"learner": _TEXT}
-    | _columns(_NUMBER, "error lo hi")
-    | {"worst_target": _TEXT}
-    | _TRIALS
-    | _QUALITY
+    _CELL | {"learner": _TEXT} | _columns(_NUMBER, "error lo hi") | {"worst_target": _TEXT} | _TRIALS | _QUALITY
 )
 CERTIFICATES = pl.Schema(
     _CELL | _columns(_TEXT, "certifier learner") | _columns(_NUMBER, "rate lo hi") | _TRIALS | _QUALITY

@@ -56,7 +56,7 @@ class Session:
 
     _planner: Planner
     _demands: list[Demand]
-    _analysis: Analysis
+    analysis: Analysis
 
     def __init__(
         self,
@@ -121,9 +121,7 @@ class Session:
         def report() -> None:
             if progress is not None:
                 done, total = self._planner.progress()
-                progress(
-                    Progress(max(done - already, 0), max(total - already, 1), trials, self._planner.rounds)
-                )
+                progress(Progress(max(done - already, 0), max(total - already, 1), trials, self._planner.rounds))
 
         try:
             report()
@@ -144,27 +142,24 @@ class Session:
         self._planner.advance()
         report()
 
-    def aggregate(self) -> Analysis:
+    def aggregate(self) -> None:
         """Write the tables of errors and certificates."""
         self._record_manifest(self._planner.rounds)
         compact(self.storage)
         if self.refine:
-            self._analysis = Analysis.of(self.manifest, self._planner.ledger, self._failures)
+            self.analysis = Analysis.of(self.manifest, self._planner.ledger, self._failures)
         else:
-            self._analysis = Analysis(self.manifest, self._planner, self._failures)
-        for name, table in self._analysis.cell_tables.items():
+            self.analysis = Analysis(self.manifest, self._planner, self._failures)
+        for name, table in self.analysis.cell_tables.items():
             records.write_table(self.storage, name, table)
-        return self._analysis
 
     def fit(self) -> Results:
         """Write the crossings, the fits, their history and the figure."""
-        tables = self._analysis.fit_tables
+        tables = self.analysis.fit_tables
         for name, table in tables.items():
             records.write_table(self.storage, name, table)
-        history = records.extend_history(
-            self.storage, tables["fits"], run=self._run, rounds=self._planner.rounds
-        )
-        results = self._analysis.results(self.folder, history)
+        history = records.extend_history(self.storage, tables["fits"], run=self._run, rounds=self._planner.rounds)
+        results = self.analysis.results(self.folder, history)
         write_figure(self.storage, results)
         return replace(results, failures=tuple(self._failures))
 
@@ -182,9 +177,7 @@ class Session:
             unstored.clear()
         if len(dispatcher.faults) > len(self._failures):
             self._failures = [
-                records.Failure(
-                    str(Cell(id_, m)), seed, piece.first, f"{self._places[id_]} at m = {m}", trace
-                )
+                records.Failure(str(Cell(id_, m)), seed, piece.first, f"{self._places[id_]} at m = {m}", trace)
                 for (seed, id_, m), (piece, trace) in sorted(dispatcher.faults.items())
             ]
             records.write_failures(self.storage, self._failures)
@@ -203,9 +196,7 @@ def write_figure(storage: Storage, results: Results) -> None:
 def _announce_changes(old: Manifest, new: Manifest) -> None:
     """Say which stored tallies the new spec leaves out of the tables."""
     current = dict(new.places())
-    stale = Counter(
-        f"{p.role} {p.name}" for p, id_ in dict(old.places()).items() if current.get(p, id_) != id_
-    )
+    stale = Counter(f"{p.role} {p.name}" for p, id_ in dict(old.places()).items() if current.get(p, id_) != id_)
     for subject, count in stale.items():
         log.warning(
             "The %s has changed on %d instance(s): its code, input, sampler or algorithm differs. It is "
@@ -213,9 +204,7 @@ def _announce_changes(old: Manifest, new: Manifest) -> None:
             *(subject, count),
         )
     if dropped := {place for place, _ in old.places()} - current.keys():
-        log.warning(
-            "%d curve(s) of the last run are not in this spec. Their tallies stay stored.", len(dropped)
-        )
+        log.warning("%d curve(s) of the last run are not in this spec. Their tallies stay stored.", len(dropped))
     seeds = [sorted({sweep.seed for sweep in manifest.sweeps}) for manifest in (old, new)]
     if set(seeds[0]) - set(seeds[1]):
         log.warning(

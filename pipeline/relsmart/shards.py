@@ -83,9 +83,7 @@ def read_ledger(storage: Storage, *, repair: bool = False) -> Ledger:
 def compact(storage: Storage) -> None:
     """Merge small shards while there are many. The replacement is written first, so a kill loses nothing."""
     while True:
-        small = sorted(
-            (rows, name) for name in shard_names(storage) if (rows := _rows(name)) < FULL_SHARD_ROWS
-        )
+        small = sorted((rows, name) for name in shard_names(storage) if (rows := _rows(name)) < FULL_SHARD_ROWS)
         if len(small) <= MAX_SMALL_SHARDS:
             return
         total, frames = 0, dict[str, pl.DataFrame]()
@@ -170,9 +168,7 @@ def _runs(table: pa.Table) -> Iterator[Tallies]:
     ):
         traits = shared.get(row[3:7]) or shared.setdefault(row[3:7], Traits(*row[3:7]))
         key = (row[0], row[1], int(row[2]))
-        yield Tallies(
-            key, row[7], sums[start:stop].reshape(-1, width, 4), traits, _Names(words, codes, start, width)
-        )
+        yield Tallies(key, row[7], sums[start:stop].reshape(-1, width, 4), traits, _Names(words, codes, start, width))
 
 
 class _Names(Sequence[str]):

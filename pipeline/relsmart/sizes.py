@@ -18,9 +18,7 @@ def read_sizes(given: Any, *, least: int, most: int) -> tuple[int, ...]:
     if not isinstance(given, dict):
         return tuple(sorted({_read_size(size, least, most) for size in as_list(given)}))
     if set(given) != {"from", "to", "points"}:
-        raise InputError(
-            "a range takes exactly from, to and points, as in { from = 1e8, to = 1e40, points = 9 }"
-        )
+        raise InputError("a range takes exactly from, to and points, as in { from = 1e8, to = 1e40, points = 9 }")
     first, last = (_read_size(given[end], max(least, 1), most) for end in ("from", "to"))
     steps = _read_size(given["points"], 2, MAX_POINTS) - 1
     if first > last:

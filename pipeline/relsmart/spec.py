@@ -157,9 +157,7 @@ class Blowup(_Table):
     eta: Annotated[tuple[Annotated[Number, Field(ge=0)], ...], _LISTED, _SOME, _NUMBERS] = Field(
         default=(0.05,), description="A learner must reach alpha * level + eta."
     )
-    tolerance: Number = Field(
-        default=0.01, ge=1e-6, le=1, description="Relative width of a crossing's bracket."
-    )
+    tolerance: Number = Field(default=0.01, ge=1e-6, le=1, description="Relative width of a crossing's bracket.")
 
     @property
     def goals(self) -> tuple[Goal, ...]:
@@ -183,15 +181,15 @@ class SweepSpec(_Table):
     seed: Annotated[tuple[Annotated[Whole, Field(ge=0, lt=2**63)], ...], _LISTED, _SOME, _NUMBERS] = Field(
         (1,), description="Each seed runs the whole sweep, and the tables pool them."
     )
-    n: Annotated[
-        tuple[int, ...] | None, PlainValidator(partial(read_sizes, least=1, most=MAX_N)), _SOME, _SIZES
-    ] = Field(None, description="Numbers of points.")
+    n: Annotated[tuple[int, ...] | None, PlainValidator(partial(read_sizes, least=1, most=MAX_N)), _SOME, _SIZES] = (
+        Field(None, description="Numbers of points.")
+    )
     beta: Annotated[tuple[Share, ...] | None, _LISTED, _SOME, _NUMBERS] = Field(
         None, description="Between 0 and 1, for the problems that have one."
     )
-    m: Annotated[
-        tuple[int, ...] | None, PlainValidator(partial(read_sizes, least=0, most=MAX_M)), _SOME, _SIZES
-    ] = Field(None, description="Sample sizes. Leave it out to search for the crossings.")
+    m: Annotated[tuple[int, ...] | None, PlainValidator(partial(read_sizes, least=0, most=MAX_M)), _SOME, _SIZES] = (
+        Field(None, description="Sample sizes. Leave it out to search for the crossings.")
+    )
     hypotheses: Annotated[Any, PlainValidator(_anchored), WithJsonSchema({"type": "string"})] = Field(
         None, description="A file with a hypothesis in each row and a point in each column."
     )

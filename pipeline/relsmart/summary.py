@@ -1,6 +1,7 @@
 """The short tables that a person reads."""
 
 from collections.abc import Callable, Mapping
+from statistics import median_low
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -43,13 +44,12 @@ def headline(results: "Results") -> Table:
 
 
 def fits_table(fits: pl.DataFrame) -> Table:
-    def digits(row: Row) -> int:
-        return places(row["lo"], row["hi"]) if row["exponent"] else 3
-
+    needed = [places(lo, hi) for lo, hi in fits.select("lo", "hi").rows() if lo is not None and lo < hi]
+    digits = median_low(needed or [3])
     columns: dict[str, Callable[[Row], str]] = {
-        "exponent": lambda row: fixed(row["exponent"], digits(row)),
-        "95% interval": lambda row: span(row["lo"], row["hi"], digits(row)),
-        "predicted": lambda row: fixed(row["predicted"]),
+        "exponent": lambda row: fixed(row["exponent"], digits),
+        "95% interval": lambda row: span(row["lo"], row["hi"], digits),
+        "predicted": lambda row: fixed(row["predicted"], digits),
         "2-14β": lambda row: fixed(row["paper_bound"] if row["predicted"] else None, 2),
         "n": lambda row: Number(f"{size(row['n_min'])} to {size(row['n_max'])}") if row["n_min"] else MISSING,
     }
@@ -69,9 +69,7 @@ def crossings_table(crossings: pl.DataFrame, most: int | None = MOST_ROWS) -> Ta
 
 
 def cells_table(errors: pl.DataFrame, certificates: pl.DataFrame) -> Table:
-    cells = pl.concat(
-        [errors.rename({"error": "value"}), certificates.rename({"rate": "value"})], how="diagonal"
-    )
+    cells = pl.concat([errors.rename({"error": "value"}), certificates.rename({"rate": "value"})], how="diagonal")
     columns: dict[str, Callable[[Row], str]] = {
         "value": lambda row: size(row["value"]) if row["method"] == "exact" else fixed(row["value"], 4),
         "95% interval": lambda row: MISSING if row["method"] == "exact" else span(row["lo"], row["hi"], 4),
@@ -94,9 +92,7 @@ def _table(
         return lambda row: row[key] if isinstance(row[key], str) else size(row[key])
 
     rows = frame.head(most or len(frame)).to_dicts()
-    constant = [
-        key for key in keys if frame[key].n_unique() == 1 and key not in ("learner", "certifier", "m")
-    ]
+    constant = [key for key in keys if frame[key].n_unique() == 1 and key not in ("learner", "certifier", "m")]
     shared = [
         ("" if key == "instance" else f"{_HEADINGS.get(key, key)} = ") + label(key)(rows[0])
         for key in constant
@@ -104,9 +100,7 @@ def _table(
     ]
     shown = {_HEADINGS.get(key, key): label(key) for key in keys if key not in constant} | columns
     quality = [
-        key
-        for key, usual in (("method", ""), ("bound", "none"), ("status", "ok"))
-        if (frame[key] != usual).any()
+        key for key, usual in (("method", ""), ("bound", "none"), ("status", "ok")) if (frame[key] != usual).any()
     ]
     shown |= {key: label(key) for key in quality}
     cells = {heading: [show(row) for row in rows] for heading, show in shown.items()}

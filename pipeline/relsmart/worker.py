@@ -75,7 +75,5 @@ def _prepared(pickled: bytes, m: int) -> Experiment | Exact:
     curve = _curve(pickled)
     cell = curve.prepare(m)
     if isinstance(cell, Exact) != (curve.route(m).method == "exact"):
-        raise TypeError(
-            f"At m = {m} the route is {curve.route(m).method}, but the cell is {type(cell).__name__}."
-        )
+        raise TypeError(f"At m = {m} the route is {curve.route(m).method}, but the cell is {type(cell).__name__}.")
     return cell

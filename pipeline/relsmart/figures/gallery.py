@@ -37,9 +37,7 @@ class Drawing(NamedTuple):
 def sections(results: Results) -> list[Section]:
     """The kinds of figure that have something to show. With several goals, the fits shown are the first's."""
     crossings, fits = results.crossings, results.fits
-    cells = pl.concat(
-        [table.drop_nulls("lo").select(_SETTING) for table in (results.errors, results.certificates)]
-    )
+    cells = pl.concat([table.drop_nulls("lo").select(_SETTING) for table in (results.errors, results.certificates)])
     sloped = pl.col("hi").is_finite()
     runs = results.history.filter(sloped).filter(pl.col("run").n_unique().over(_SETTING) > 1)
     etas = crossings.drop_nulls(["ceiling", "m_learned"]).filter(pl.col("eta").n_unique().over(_SETTING) > 1)
@@ -141,6 +139,4 @@ def _panels(rows: pl.DataFrame, keys: Any, *, goal: bool = False) -> list[dict[s
 
 def is_drawing(name: str) -> bool:
     """Whether a file's name is one that `draw` gives."""
-    return bool(
-        re.fullmatch(r"(blowup|ratio|need|exponents|local-slopes|curves|history)-\d+\.(pdf|svg|png)", name)
-    )
+    return bool(re.fullmatch(r"(blowup|ratio|need|exponents|local-slopes|curves|history)-\d+\.(pdf|svg|png)", name))

@@ -48,9 +48,7 @@ def plot_blowup(results: Results, ax: Axes | None = None, **where: Any) -> Axes:
     ax.set(xlabel="samples to certify", ylabel="samples to learn", xlim=ax.get_xlim(), ylim=ax.get_ylim())
     corner, ends = (log(ax.get_xlim()[0]), log(ax.get_ylim()[0])), np.array(ax.get_xlim())
     for slope, dots in ((1, (0, (1, 2))), (2, (0, (5, 1.5, 1, 1.5)))):
-        (guide,) = ax.plot(
-            ends, _line(corner, slope, ends), color=GUIDE, linewidth=0.6, linestyle=dots, zorder=0
-        )
+        (guide,) = ax.plot(ends, _line(corner, slope, ends), color=GUIDE, linewidth=0.6, linestyle=dots, zorder=0)
         entries.append((guide, f"slope {slope}"))
     return finish(ax, rows, entries, *_SETTING)
 
@@ -110,9 +108,7 @@ def plot_curves(results: Results, ax: Axes | None = None, **where: Any) -> Axes:
     certificates = results.certificates.rename({"rate": "error"}).with_columns(
         learner=pl.format("certificate {}", "certifier")
     )
-    rows = select(
-        pl.concat([results.errors, certificates], how="diagonal").drop_nulls("error"), where, "cell"
-    )
+    rows = select(pl.concat([results.errors, certificates], how="diagonal").drop_nulls("error"), where, "cell")
     rows = rows.filter(pl.col("n") == pl.col("n").max()).rename({"lo": "error_lo", "hi": "error_hi"})
     ax = axes_or_new(ax)
     if rows["m"].min() == 0 and (rows["m"] <= 1e4).all():
@@ -127,16 +123,12 @@ def plot_curves(results: Results, ax: Axes | None = None, **where: Any) -> Axes:
         entries.append((_curve(ax, index, part, "m", "error", linestyle=stroke), label + bound))
     crossings = results.crossings.join(rows, on=["problem", *_SETTING, "n"], how="semi", nulls_equal=True)
     threshold = pl.col("alpha") * pl.col("level") + pl.col("eta")
-    marks = pl.concat(
-        [crossings.select(m="m_certified", y="level"), crossings.select(m="m_learned", y=threshold)]
-    )
+    marks = pl.concat([crossings.select(m="m_certified", y="level"), crossings.select(m="m_learned", y=threshold)])
     marks = marks.drop_nulls().unique().sort("y", "m")
     for height in marks["y"].unique().sort():
         ax.axhline(height, color=GUIDE, linewidth=0.4, zorder=0)
     if len(marks):
-        (mark,) = ax.plot(
-            marks["m"], marks["y"], "x", color="black", markersize=6, markeredgewidth=1, zorder=5
-        )
+        (mark,) = ax.plot(marks["m"], marks["y"], "x", color="black", markersize=6, markeredgewidth=1, zorder=5)
         entries.append((mark, "crossing"))
     ax.set(xlabel="samples m", ylabel="worst-case error, or certificate", ylim=(-0.03, 1.03))
     return finish(ax, rows, entries, *_SETTING, "n")
@@ -149,9 +141,7 @@ def plot_need(results: Results, ax: Axes | None = None, **where: Any) -> Axes:
     ax = axes_or_new(ax)
     logarithmic(ax, "xy")
     keys = [key for key in FIT_KEY if key != "eta"]
-    entries = [
-        (_curve(ax, i, part, "eta", "m_learned"), label) for i, (label, part) in enumerate(series(rows, keys))
-    ]
+    entries = [(_curve(ax, i, part, "eta", "m_learned"), label) for i, (label, part) in enumerate(series(rows, keys))]
     for _, part in series(rows, [key for key in keys if key != "learner"]):
         part = part.unique("eta").sort("eta")
         (ceiling,) = ax.plot(part["eta"], part["ceiling"], color="black", linewidth=0.9, linestyle=_DASHES)
@@ -186,11 +176,7 @@ def _exponents(fits: pl.DataFrame) -> pl.DataFrame:
 
 def _verdict(part: pl.DataFrame) -> str:
     exponent, verdict = part["exponent"][0], part["verdict"][0]
-    return (
-        str(verdict)
-        if exponent is None
-        else fixed(exponent, 2) + ("" if verdict == "ok" else f" ({verdict})")
-    )
+    return str(verdict) if exponent is None else fixed(exponent, 2) + ("" if verdict == "ok" else f" ({verdict})")
 
 
 def _arms(part: pl.DataFrame, column: str) -> Any:

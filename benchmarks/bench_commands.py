@@ -1,0 +1,40 @@
+"""Each command from the shell, and each preset."""
+
+from collections.abc import Iterator
+
+from commands import RELSMART, python, scratch, timed
+from harness import Row
+
+BARE = """
+import ray
+from prefect import flow
+ray.init(include_dashboard=False)
+flow(lambda: None, name="nothing")()
+"""
+
+
+def rows() -> Iterator[Row]:
+    with scratch() as home:
+
+        def seconds(*words: str, repeats: int = 1) -> float:
+            return min(timed(home, RELSMART, *words).seconds for _ in range(repeats))
+
+        first, bare_first = seconds("run"), python(home, BARE).seconds
+        yield Row("`run`, the first on a machine", "starting Ray and Prefect, likewise", first, bare_first, 0.5)
+        again, bare = seconds("run", "--out", "again"), python(home, BARE).seconds
+        yield Row("`run`, default preset", "starting Ray and Prefect", again, bare, 0.5)
+        yield Row("`run --inline`, default preset", "the limit", seconds("run", "--inline", "--out", "inline"), 60, 1)
+        call = python(home, "import relsmart; relsmart.run(out='python')").seconds
+        yield Row("`relsmart.run()`, on Ray alone", "the limit", call, 60, 1)
+        yield Row("`--help`", "the limit", seconds("--help", repeats=3), 0.3, 1)
+        yield Row("`run small`, literal", "the limit", seconds("run", "small", "--set", "sampler=literal"), 120, 1)
+        presets = ("theorem-3.1", "theorem-3.2", "theorem-4.1", "families")
+        for preset in presets[1:]:
+            yield Row(f"`run {preset}`", "the limit", seconds("run", preset), 120, 1)
+        slowest = max(seconds("plan", preset, repeats=2) for preset in presets)
+        yield Row("`plan`, slowest preset", "the limit", slowest, 1.5, 1)
+        slowest = max(seconds("status", f"results/{preset}", repeats=2) for preset in presets)
+        yield Row("`status`, slowest preset", "the limit", slowest, 1.5, 1)
+        yield Row("`fit --latex`", "as for `status`", seconds("fit", "again", "--latex", repeats=2), 1.5, 1)
+        for words in (["report", "again"], ["merge", "again", "inline", "--out", "both"], ["claims"], ["audit"]):
+            yield Row(f"`{words[0]}`", "a minute", seconds(*words), 60, 1)

@@ -1,0 +1,80 @@
+"""Cells a second on two workers, beside other runners, and what a batch costs the driver."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from time import perf_counter, process_time
+
+import numpy as np
+import psutil
+
+from commands import scratch, timed
+from harness import Row, seconds
+from relsmart import dispatch
+from relsmart.ray_engine import ray_engine
+from relsmart.running import run_session
+from relsmart.session import Session
+from workloads import burn, spec
+
+TARGET_CORES = 2000
+
+
+def ours(engine, draws: int, cells: int) -> float:
+    """Seconds for each cell, from the spec to the stored tables."""
+    with scratch() as home:
+        start = perf_counter()
+        with Session(spec("burn", draws, cells), home / "out") as session:
+            run_session(session, lambda: engine)
+        return (perf_counter() - start) / cells
+
+
+def peer(name: str, draws: int, cells: int) -> float:
+    with scratch() as home:
+        output = timed(home, sys.executable, Path(__file__).with_name("peers.py").resolve(), name, draws, cells).output
+    return float(output.split()[-1]) / cells
+
+
+def driver_seconds_per_batch(engine) -> float:
+    """The CPU time of the busier of the driver's two processes, when each batch is one block that costs nothing."""
+    (relay,) = (
+        p for p in psutil.Process().children(recursive=True) if p.cmdline()[2:4] == ["-m", "relsmart.ray_driver"]
+    )
+    batches = 0
+
+    class Counting:
+        slots, collect = 256, engine.collect
+
+        def submit(self, ticket, call):
+            nonlocal batches
+            batches += 1
+            engine.submit(ticket, call)
+
+    longest, dispatch._BATCH_SECONDS = dispatch._BATCH_SECONDS, 1e-9
+    with scratch() as home, Session(spec("wide", 3, 100, trials=100), home / "out") as session:
+        session.plan()
+        start = process_time(), sum(relay.cpu_times()[:2])
+        session.sample(Counting())
+        busiest = max(process_time() - start[0], sum(relay.cpu_times()[:2]) - start[1])
+    dispatch._BATCH_SECONDS = longest
+    return busiest / batches
+
+
+def rows() -> Iterator[Row]:
+    rng = np.random.default_rng(0)
+    per_ms = round(1e7 * 1e-3 / seconds(lambda: burn(rng, 10**7)), -4)
+    short, long = int(per_ms), int(50 * per_ms)
+    with ray_engine(workers=2) as engine:
+        ours(engine, short, 2000)
+        quick, slow = ours(engine, short, 20_000), ours(engine, long, 800)
+        driver = driver_seconds_per_batch(engine)
+    yield Row("1 ms cells, stored", "prefect-ray", 1e3 * quick, 1e3 * peer("prefect_ray", short, 200), 150, "ms")
+    best = min(peer("sinter", short, cells) for cells in (100, 300, 1000))
+    yield Row("1 ms cells, stored", "sinter, at its best size", 1e3 * quick, 1e3 * best, 2, "ms")
+    yield Row(
+        "50 ms cells, stored", "warm joblib, storing nothing", 1e3 * slow, 1e3 * peer("joblib", long, 800), 0.95, "ms"
+    )
+    with ray_engine(workers=1) as engine:
+        ours(engine, short, 500)
+        yield Row("Two workers, 50 ms cells", "one worker", 1e3 * slow, 1e3 * ours(engine, long, 400), 1.9, "ms")
+    allowed = 1e3 * dispatch._BATCH_SECONDS / TARGET_CORES
+    yield Row("The driver's CPU for a batch", f"what {TARGET_CORES:,} cores allow", 1e3 * driver, allowed, 1, "ms")

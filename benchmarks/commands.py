@@ -1,0 +1,53 @@
+"""Time a command in a scratch home, with Ray's and Prefect's contacts with the outside turned off."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from time import perf_counter
+from typing import NamedTuple
+
+RELSMART = str(Path(sys.executable).with_name("relsmart"))
+_QUIET = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
+    "PREFECT_LOGGING_LEVEL": "ERROR",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float
+    output: str
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as name:
+        (Path(name) / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray probes cloud metadata addresses
+        yield Path(name)
+
+
+def timed(home: Path, *command: object) -> Cost:
+    """The wall time, the largest process's peak memory, and the standard output."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "RAY_"))}
+    environment = inherited | _QUIET | {"HOME": str(home), "PYTHONPATH": str(Path(__file__).parent.resolve())}
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start = perf_counter()
+        process = subprocess.Popen(list(map(str, command)), cwd=home, env=environment, stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = perf_counter() - start, status
+        output.seek(0), errors.seek(0)
+        if status:
+            raise RuntimeError(f"{command} failed:\n{errors.read()}")
+        return Cost(seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), output.read())
+
+
+def python(home: Path, code: str) -> Cost:
+    return timed(home, sys.executable, "-c", code)

@@ -1,0 +1,139 @@
+import io
+import json
+import logging
+import os
+import pty
+import re
+import signal
+import subprocess
+from contextlib import suppress
+
+import polars as pl
+import pytest
+import tomli_w
+from click.testing import CliRunner
+
+import relsmart
+import toys
+from processes import BIN, wait_while_running
+from relsmart_flows.cli import main
+from soak import soak
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """The command, in this process and in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    for name in ("handlers", "propagate"):
+        monkeypatch.setattr(logging.getLogger("relsmart"), name, getattr(logging.getLogger("relsmart"), name))
+    return lambda line: CliRunner().invoke(main, line, prog_name="relsmart")
+
+
+def test_from_init_to_fit(cli, tmp_path):
+    (tmp_path / "my.toml").write_text(cli("init small").stdout)
+    assert re.search(r"learner +erm +5 +150 +profile", cli("plan my.toml").stdout)
+    assert not (tmp_path / "results").exists()
+    done = cli("run my.toml --inline --set name=mine")
+    assert done.exit_code == 0
+    assert re.search(r"erm +repeat +(1\.9|2\.0)", done.stdout)
+    assert "cells" in done.stderr and "cells" not in done.stdout
+    assert all((tmp_path / line).is_file() for line in done.stdout.splitlines()[-5:])
+    assert "finished" in cli("status results/mine").stdout
+    fits = pl.read_parquet("results/mine/fits.parquet")
+    assert pl.read_csv(io.StringIO(cli("fit results/mine --csv").stdout), schema=fits.schema).equals(fits)
+    assert json.loads(cli("fit results/mine --json").stdout) == fits.to_dicts()
+    assert "m_learned" in cli("fit results/mine --crossings").stdout
+
+    advice = cli("fit results/mine --eta 0.1").stderr.splitlines()[-1].split(maxsplit=1)[1]
+    assert cli(f"{advice} --inline").exit_code == 0
+    assert relsmart.load("results/mine").fits.select("eta", "status").unique().rows() == [(0.1, "ok")]
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("run smal", "Did you mean 'small'"),
+        ("run nowhere.toml", "no spec file"),
+        ("run --set beta=2", "beta = 2"),
+        ("run --set beta", "key=value"),
+        ("run --budget 30", "30m"),
+        ("run --inline --workers 2", "leave out"),
+        ("run --workers 0", "workers = 0"),
+        ("run --out ftp://x/y", "s3://"),
+        ("init smal", "small"),
+        ("status nowhere", "not a results folder"),
+        ("merge a b --out c", "not a results folder"),
+        ("claims --beta 3", "beta"),
+        ("audit small", "one value of n"),
+    ],
+)
+def test_bad_input_exits_2_and_leaves_nothing(cli, tmp_path, line, words):
+    done = cli(line)
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert words in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_cell_exits_1_and_replay_raises(cli, tmp_path):
+    (tmp_path / "bad.toml").write_text(tomli_w.dumps(toys.spec(learners=["invalid", "square"], m=5)))
+    done = cli("run bad.toml --inline --out out")
+    assert done.exit_code == 1
+    assert "Traceback" in done.stderr and "relsmart replay" in done.stderr
+    assert "must lie between 0 and 1" in str(cli("replay out").exception)
+
+
+def test_every_command_has_help_with_examples(cli):
+    for name in ["", *main.commands]:
+        assert "Examples:" in cli(f"{name} --help").stdout
+    assert re.fullmatch(r"relsmart \d+\.\d+\.\d+\n", cli("--version").stdout)
+    assert "_RELSMART_COMPLETE" in cli("completion zsh").stdout
+
+
+def test_presets_complete_in_a_shell(sandbox):
+    words = {"_RELSMART_COMPLETE": "bash_complete", "COMP_WORDS": "relsmart run sm", "COMP_CWORD": "2"}
+    assert sandbox.run(BIN / "relsmart", **words).stdout == "plain,small\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "heavy"),
+    [
+        (["--help"], {"numpy", "polars", "pydantic"}),
+        (["plan", "theorem-3.2"], {"ray", "prefect", "numba", "matplotlib", "ortools", "scipy.stats"}),
+    ],
+)
+def test_light_commands_import_nothing_heavy(sandbox, words, heavy):
+    code = f"import sys; from relsmart_flows.cli import main; main({words}, standalone_mode=False); print(*sys.modules)"
+    assert not heavy & set(sandbox.python(code).stdout.split())
+
+
+def test_a_terminal_gets_a_bar_with_the_time_left(sandbox):
+    screen, terminal = pty.openpty()
+    command = [BIN / "relsmart", "run", "--inline", "--budget", "1.5s", "--set", "precision=1e-5"]
+    environment = sandbox.env | {"TERM": "xterm", "COLUMNS": "120"}
+    process = subprocess.Popen(command, cwd=sandbox.work, env=environment, stdout=subprocess.DEVNULL, stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    with suppress(OSError):
+        while chunk := os.read(screen, 4096):
+            shown += chunk
+    os.close(screen)
+    assert process.wait() == 0
+    assert "━".encode() in shown and b" left" in shown
+
+
+def test_a_killed_run_keeps_its_work_and_blocks_nobody(sandbox):
+    (sandbox.work / "long.toml").write_text(tomli_w.dumps(toys.spec(m=5, trials=10**12)))
+    process = sandbox.start(BIN / "relsmart", "run", "long.toml", "--inline", "--out", "out")
+    wait_while_running(process, lambda: list(sandbox.work.glob("out/shards/*.parquet")))
+    assert relsmart.status(sandbox.work / "out").running
+    process.kill()
+    process.wait()
+    before = relsmart.status(sandbox.work / "out")
+    assert before.running is None
+    after = relsmart.run(sandbox.work / "long.toml", sandbox.work / "out", inline=True, budget=0.2)
+    assert after.errors["trials"].sum() >= before.results.errors["trials"].sum() > 0
+
+
+def test_kills_at_random_moments_change_no_result(sandbox):
+    assert soak(sandbox, 3, ["--inline", "--set", "rounds=2"])[0] == 3

@@ -1,0 +1,67 @@
+import pytest
+
+import relsmart
+from relsmart.engine import InlineEngine
+from relsmart.running import run_session
+from relsmart.session import Session
+from toys import assert_same_tables, spec
+
+JOB = spec(n=10, m=[6, 7, 8], trials=8192, learners=["faulty", "square"], certifiers=[])
+
+
+@pytest.fixture
+def fault(tmp_path, monkeypatch):
+    monkeypatch.setenv("RELSMART_TOY_FAULT", str(tmp_path / "fault"))
+    (tmp_path / "fault").touch()
+    return tmp_path / "fault"
+
+
+def test_a_cell_that_keeps_raising_is_recorded_replayed_and_mended(tmp_path, fault):
+    with pytest.raises(relsmart.SweepFailedError, match="ZeroDivisionError: toy fault") as caught:
+        relsmart.run(JOB, tmp_path / "out", inline=True)
+    (failure,) = caught.value.results.failures
+    assert (failure.cell.partition("/")[2], failure.block) == ("7", 4)
+    assert caught.value.results.errors["status"].to_list() == ["ok", "failed", "ok", "ok", "ok", "ok"]
+    assert_same_tables(caught.value.results, relsmart.load(tmp_path / "out"))
+    assert "learner faulty on toy (n = 10) at m = 7" in repr(relsmart.status(tmp_path / "out"))
+    with pytest.raises(ZeroDivisionError):
+        relsmart.replay(tmp_path / "out")
+
+    fault.unlink()
+    mended = relsmart.run(JOB, tmp_path / "out", inline=True)
+    assert_same_tables(mended, relsmart.run(JOB, tmp_path / "fresh", inline=True))
+    replayed = relsmart.replay(tmp_path / "out", failure.cell, block=4)
+    assert replayed["mean"].to_list() == replayed["stored_mean"].to_list()
+    assert not relsmart.load(tmp_path / "out").failures
+
+
+def test_a_passing_fault_is_retried(tmp_path, fault):
+    class Mending(InlineEngine):
+        def collect(self, timeout):
+            results = super().collect(timeout)
+            if any(outcome.faults for _, outcome in results):
+                fault.unlink()
+            return results
+
+    with Session(JOB, tmp_path / "out") as session:
+        results = run_session(session, Mending)
+    assert not fault.exists()
+    assert_same_tables(results, relsmart.run(JOB, tmp_path / "fresh", inline=True))
+
+
+def test_a_cell_that_kills_its_worker_is_told_from_its_batch(tmp_path):
+    class Crashing(InlineEngine):
+        def submit(self, ticket, call):
+            deadly = any(piece.key[2] == 7 for piece in call.args[1])
+            super().submit(ticket, (lambda: OSError("lost")) if deadly else call)
+
+    with Session(JOB | {"learners": "square"}, tmp_path) as session:
+        results = run_session(session, Crashing)
+    assert results.errors["status"].to_list() == ["ok", "failed", "ok"]
+    assert results.failures[0].block == 0
+
+
+def test_a_loss_outside_the_unit_interval_fails_its_cell_and_its_fit(tmp_path):
+    with pytest.raises(relsmart.SweepFailedError, match="must lie between 0 and 1") as caught:
+        relsmart.run(spec(learners=["invalid", "square"]), tmp_path, inline=True)
+    assert caught.value.results.fits["status"].to_list() == ["failed", "ok"]

@@ -1,0 +1,93 @@
+"""What makes a plug-in the same one, or another."""
+
+import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+import relsmart
+from relsmart.plugins import load_plugin
+
+LEARNER = """
+import numpy as np
+from guesses import GUESS
+
+class Mine:
+    deterministic = True
+
+    def fit(self, points, labels):
+        self.seen = dict(zip(points, labels))
+
+    def predict(self, points):
+        return np.array([self.seen.get(point, GUESS) for point in points])
+"""
+NOTEBOOK = """
+import dataclasses, functools, numpy as np
+from relsmart.plugins import load_plugin
+TABLE, WORDS = np.arange(3), {"a", "b", "c"}
+
+@functools.cache
+def helper(x):
+    return x + TABLE[0] + (x in {"p", "q"})
+
+@dataclasses.dataclass
+class Mine:
+    k: int = 1
+    def fit(self, points, labels):
+        return helper(self.k), WORDS
+
+print(load_plugin(Mine(2)).fingerprint)
+"""
+
+
+def test_an_edit_supersedes_the_tallies_and_undoing_it_brings_them_back(sandbox):
+    """On the cube a learner that guesses g errs on the unseen points with chance max(g, 1 − g)."""
+    (sandbox.work / "mine.py").write_text(LEARNER)
+    (sandbox.work / "a.toml").write_text('problem="cube"\nn=3\nm=2\nsampler="exact"\nlearners="mine.py:Mine"')
+    code = "import relsmart; print(relsmart.run('a.toml', inline=True).errors['error'][0])"
+    for guess, superseded, shards in ((0.5, False, 1), (0.25, True, 2), (0.5, True, 2)):
+        (sandbox.work / "guesses.py").write_text(f"GUESS = {guess}")
+        done = sandbox.python(code)
+        assert float(done.stdout) == pytest.approx((1 - guess) * (2 / 3) ** 2)
+        assert ("superseded" in done.stderr) == superseded
+        assert len(list(sandbox.work.glob("results/a/shards/*"))) == shards
+
+
+def test_a_notebook_s_object_is_the_same_in_every_process_until_anything_it_uses_changes(sandbox):
+    def fingerprint(code, **env):
+        return sandbox.python(code, **env).stdout
+
+    original = fingerprint(NOTEBOOK, PYTHONHASHSEED="1")
+    assert fingerprint("unrelated = 1\n" + NOTEBOOK, PYTHONHASHSEED="2") == original
+    for old, new in (("arange(3)", "arange(4)"), ("x + TABLE", "x - TABLE"), ("Mine(2)", "Mine(3)")):
+        assert fingerprint(NOTEBOOK.replace(old, new)) != original
+
+
+def test_a_classifier_is_known_by_its_parameters():
+    shallow, again, deep = (load_plugin(DecisionTreeClassifier(max_depth=depth)) for depth in (1, 1, 2))
+    assert shallow.name == "DecisionTreeClassifier(max_depth=1)"
+    assert shallow.fingerprint == again.fingerprint != deep.fingerprint
+
+
+def test_classes_come_from_files_arrays_and_functions_and_are_known_by_their_content(tmp_path):
+    def thresholds(n):
+        return np.triu(np.ones((n + 1, n), int))
+
+    job = {"problem": "explicit", "m": 2, "sampler": "exact", "learners": "erm"}
+    np.savetxt(tmp_path / "class.csv", thresholds(4), fmt="%d", delimiter=";")
+    for keys in (
+        {"hypotheses": tmp_path / "class.csv"},
+        {"hypotheses": thresholds(4)},
+        {"hypotheses": thresholds, "n": 4},
+    ):
+        assert relsmart.run(job | keys, tmp_path / "out", inline=True).errors["error"][0] == pytest.approx(0.34375)
+    np.savetxt(tmp_path / "class.csv", np.eye(5, 4), fmt="%d", delimiter=";")
+    edited = relsmart.run(job | {"hypotheses": tmp_path / "class.csv"}, tmp_path / "out", inline=True)
+    assert edited.errors["error"][0] == pytest.approx(0.28125)  # the singletons' value in the reference table
+
+
+def test_a_classifier_runs_in_a_sweep(tmp_path):
+    """After one draw, the nearest neighbour predicts that label everywhere, as majority does."""
+    job = {"problem": "thresholds", "n": 4, "m": 1, "precision": 0.05, "learners": KNeighborsClassifier(1)}
+    row = relsmart.run(job, tmp_path, inline=True).errors.row(0, named=True)
+    assert row["lo"] <= 0.5 <= row["hi"]

@@ -1,0 +1,104 @@
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+from itertools import combinations
+from pathlib import Path
+
+import pytest
+from matplotlib.figure import Figure
+
+import relsmart
+import toys
+from relsmart import figures, summary
+from relsmart.display import Table
+from relsmart.figures import canvas, gallery
+
+NASTY = r"<script>a_b & $\frac{ 100% #1 | ^~ é 漢</script>"
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    spec = {"problem": "minority", "beta": [0.1, 0.3], "n": [100, 1e20, 1e60, 1e100], "precision": 0.02}
+    spec |= {"learners": ["majority", "oig"], "certifiers": "repeat"}
+    relsmart.run(spec, folder, inline=True)
+    return relsmart.run(spec | {"rounds": 1}, folder, inline=True)
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(Path(path).read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_report_is_one_offline_page_with_its_figures_beside_it(results, tmp_path):
+    folder = shutil.copytree(results.folder, tmp_path / "copy")
+    (folder / "figures").mkdir()
+    (folder / "figures/blowup-9.png").touch()
+    (folder / "figures/mine.png").touch()
+    page = Page(relsmart.report(folder))
+    assert re.search(r"the samples that oig needs grow as the power (2\.0|1\.99)", page.text)
+    for words in ("Exponent against β", "Local slope", "Learning curves", "From run to run", "How to reproduce"):
+        assert words in page.text
+    assert "the certificate is above the level" in page.text
+    assert all(link.startswith("data:image/svg+xml") for link in page.links)
+    assert len(list((folder / "figures").iterdir())) == 3 * len(page.links) + 1
+    width = re.search(rb"MediaBox \[ 0 0 ([\d.]+)", (folder / "figures/blowup-1.pdf").read_bytes())[1]
+    assert float(width) == pytest.approx(3.4 * 72)
+
+
+def test_nothing_overlaps_or_leaves_the_figure_over_a_hundred_decades(results):
+    for section in gallery.sections(results):
+        with canvas.print_style():
+            figure = canvas.new_figure()
+            ax = section.plot(results, figure.add_subplot(), **section.panels[0])
+            canvas.make_room(figure)
+            figure.draw_without_rendering()
+            texts = [ax.get_legend(), ax.xaxis.label, ax.yaxis.label]
+            for axis in (ax.xaxis, ax.yaxis):
+                lo, hi = axis.get_view_interval()
+                texts += [tick.label1 for tick in axis.get_major_ticks() if lo <= tick.get_loc() <= hi]
+            boxes = [text.get_window_extent() for text in texts]
+        assert 7 <= len(boxes) <= 20, section.name
+        assert not any(a.overlaps(b) for a, b in combinations(boxes, 2)), section.name
+        assert all(figure.bbox.padded(1).containsx(x) for box in boxes for x in box.intervalx), section.name
+
+
+def test_a_plot_draws_the_chosen_rows_on_the_given_axes(results):
+    ax = Figure().add_subplot()
+    assert figures.plot_blowup(results, ax, beta=0.3, learner="oig") is ax
+    rows = results.crossings.filter(beta=0.3, learner="oig", status="ok")
+    assert list(ax.lines[0].get_ydata()) == rows["m_learned"].to_list()
+    with pytest.raises(relsmart.InputError, match="no pair of crossings"):
+        figures.plot_blowup(results, ax, beta=0.7)
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_users_text_stays_text(tmp_path):
+    marginal = {"kind": "zipf", "exponent": 1, "name": NASTY}
+    spec = {"problem": "thresholds", "n": 4, "m": [0, 1, 2], "marginal": marginal, "learners": "majority"}
+    results = relsmart.run(spec, tmp_path, inline=True)
+    page = Page(relsmart.report(tmp_path))
+    assert NASTY in page.text
+    assert "script" not in page.tags
+    assert "<script>" not in results._repr_html_() + results.markdown()
+    assert r"\textless{}script\textgreater{}a\_b \& \$\textbackslash{}frac\{" in Table("", [NASTY], []).latex()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_the_latex_tables_compile(results, tmp_path):
+    toy = relsmart.run(toys.spec(certifiers=["flat", "linear"]), tmp_path / "toy", inline=True)
+    tables = [summary.headline(results), summary.crossings_table(results.crossings), summary.headline(toy)]
+    body = "\n\n".join(table.latex() for table in [*tables, Table(f"{NASTY}\n\\oops", ["a"], [[NASTY], ["[x]"]])])
+    (tmp_path / "a.tex").write_text(f"\\documentclass{{article}}\\begin{{document}}\n{body}\n\\end{{document}}")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, capture_output=True, input=b"")
+    assert done.returncode == 0, done.stdout.decode(errors="replace")

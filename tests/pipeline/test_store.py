@@ -1,0 +1,201 @@
+"""A folder under damage, crowding and pooling."""
+
+import errno
+import json
+import os
+import shutil
+import time
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import relsmart
+from relsmart import lease, schemas, shards
+from relsmart.engine import InlineEngine
+from relsmart.running import run_session
+from relsmart.session import Session
+from relsmart.storage import Storage, StorageError
+from toys import assert_same_tables, spec
+
+GRID = spec(m=[5, 50], trials=2048, certifiers=[])
+
+
+def run(job, folder):
+    return relsmart.run(job, folder, inline=True)
+
+
+def shard_paths(folder):
+    return sorted((folder / "shards").glob("*.parquet"))
+
+
+def test_tables_are_plain_parquet_with_fixed_schemas(tmp_path):
+    folder = tmp_path / "odd [name] *"
+    results = run(GRID, folder)
+    for name in ("errors", "certificates", "crossings", "fits", "history"):
+        stored = pl.read_parquet(folder / f"{name}.parquet", glob=False)
+        assert stored.schema == getattr(schemas, name.upper())
+        assert stored.equals(getattr(results, name))
+    assert results.fits.is_empty()
+
+
+def test_tables_are_rebuilt_from_the_shards_without_the_plug_in(tmp_path):
+    plugin = shutil.copy(Path(__file__).parents[1] / "toys.py", tmp_path)
+    results = run(spec(problem=f"{plugin}:TOY"), tmp_path / "out")
+    Path(plugin).unlink()
+    (tmp_path / "out/fits.parquet").unlink()
+    assert_same_tables(results, relsmart.fit(tmp_path / "out"))
+    assert pl.read_parquet(tmp_path / "out/fits.parquet").equals(results.fits)
+
+
+@pytest.mark.parametrize("damage", ["truncate", "empty", "flip"])
+def test_a_damaged_shard_is_named_set_aside_and_recomputed(tmp_path, caplog, damage):
+    run(GRID | {"trials": 1024}, tmp_path)
+    (path,) = shard_paths(tmp_path)
+    whole = run(GRID, tmp_path)
+    data = path.read_bytes()
+    total = pl.read_parquet(path)["total"].to_numpy()[-1:].tobytes()
+    flipped = data.replace(total[5:], bytes([total[5] ^ 1]) + total[6:])
+    assert flipped != data
+    path.write_bytes({"truncate": data[:-40], "empty": b"", "flip": flipped}[damage])
+    assert relsmart.load(tmp_path).cells_left == 6
+    assert_same_tables(whole, run(GRID, tmp_path))
+    assert path.name in caplog.text
+    assert (tmp_path / "damaged" / path.name).exists()
+    assert len(pl.read_parquet(shard_paths(tmp_path))) == 6 * 2 * 3  # the blocks past the gap were kept
+
+
+def test_a_full_disk_is_explained_at_any_write_and_loses_nothing(tmp_path, monkeypatch):
+    whole, sync = run(GRID, tmp_path / "whole"), os.fsync
+    for room in range(100):
+        writes = iter(range(room))
+
+        def filling(descriptor, writes=writes):
+            if next(writes, None) is None:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            sync(descriptor)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "fsync", filling)
+            try:
+                run(GRID, tmp_path / str(room))
+                break
+            except StorageError as error:
+                assert "No space left on device. The folder is still valid" in str(error)
+        assert not list((tmp_path / str(room)).rglob("*.tmp"))
+        assert_same_tables(whole, run(GRID, tmp_path / str(room)))
+    assert 10 < room < 99
+
+
+def test_a_busy_folder_is_refused_but_can_be_read(tmp_path):
+    done = run(GRID, tmp_path)
+    with Session(GRID, tmp_path):
+        with pytest.raises(relsmart.InputError, match=f"busy: process {os.getpid()}"):
+            run(GRID, tmp_path)
+        assert str(os.getpid()) in relsmart.status(tmp_path).running
+        assert_same_tables(done, relsmart.fit(tmp_path))
+    assert relsmart.status(tmp_path).running is None
+
+
+def test_a_lease_from_another_machine_holds_only_while_it_is_renewed(tmp_path, monkeypatch):
+    monkeypatch.setattr(lease, "BEAT_SECONDS", 0.05)
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(lease, "_machine", lambda: ["far", ""])
+        held = lease.lease(Storage(tmp_path))
+        held.__enter__()
+    (path,) = (tmp_path / "locks").glob("*.json")
+    record = path.read_bytes()
+    with pytest.raises(relsmart.InputError, match="on far"):
+        run(GRID, tmp_path)
+    held.__exit__(None, None, None)
+    path.write_bytes(record)
+    os.utime(path, (time.time() - lease.EXPIRY_SECONDS + 0.3,) * 2)
+    assert run(GRID, tmp_path).cells_left == 0
+    assert not path.exists()
+
+
+def test_shards_stay_few_over_a_year_of_nights(tmp_path):
+    storage, job = Storage(tmp_path), spec(m=list(range(365)), n=10, trials=1, certifiers=[])
+    with Session(job, tmp_path) as session:
+        whole = run_session(session, InlineEngine)
+    ledger = shards.read_ledger(storage)
+    shutil.rmtree(tmp_path / "shards")
+    for key, stream in ledger.items():
+        shards.write_shard(
+            storage, [shards.Tallies(key, 0, stream.sums, stream.traits, stream.targets)], session._places
+        )
+        shards.compact(storage)
+        assert len(shard_paths(tmp_path)) <= shards.MAX_SMALL_SHARDS
+    assert_same_tables(whole, relsmart.load(tmp_path))
+
+
+def test_a_compaction_cut_short_or_under_a_reader_changes_no_result(tmp_path, monkeypatch):
+    for blocks in (1, 2, 3, 4):
+        whole = run(GRID | {"trials": 1024 * blocks}, tmp_path)
+    storage, read = Storage(tmp_path), Storage.read
+    monkeypatch.setattr(shards, "MAX_SMALL_SHARDS", 2)
+    with monkeypatch.context() as killed, pytest.raises(ZeroDivisionError):
+        killed.setattr(Storage, "delete", lambda *_: 1 / 0)
+        shards.compact(storage)
+    assert len(shard_paths(tmp_path)) == 5
+    assert_same_tables(whole, relsmart.load(tmp_path))
+
+    def compacting_read(self, name):
+        if name.startswith("shards/"):
+            monkeypatch.setattr(Storage, "read", read)
+            shards.compact(storage)
+        return read(self, name)
+
+    monkeypatch.setattr(Storage, "read", compacting_read)
+    assert_same_tables(whole, relsmart.load(tmp_path))
+    assert len(shard_paths(tmp_path)) <= 2
+
+
+def test_a_newer_format_is_refused_by_name(tmp_path):
+    (tmp_path / "relsmart.json").write_text(json.dumps({"format": 7}))
+    for call in (relsmart.load, lambda folder: run(GRID, folder)):
+        with pytest.raises(relsmart.InputError, match="format version 7"):
+            call(tmp_path)
+
+
+def test_merging_adds_seeds_and_counts_a_block_once(tmp_path):
+    for name, change in {"a": {}, "a-longer": {"trials": 4096}, "b": {"seed": 2, "m": [50, 500]}}.items():
+        run(GRID | change, tmp_path / name)
+    folders = [tmp_path / name for name in ("a", "a-longer", "b", "a")]
+    merged = relsmart.merge(folders, tmp_path / "all")
+    assert merged.errors.filter(n=10.0)["trials"].to_list() == [4096, 4096 + 2048, 2048]
+    assert_same_tables(merged, relsmart.merge(folders[::-1], tmp_path / "all"))
+    assert_same_tables(merged, run(tmp_path / "all/spec.toml", tmp_path / "again"))
+
+
+def test_merged_searches_equal_one_run_with_both_seeds(tmp_path):
+    for seed in (1, 2):
+        run(spec(seed=seed), tmp_path / str(seed))
+    merged = relsmart.merge([tmp_path / "2"], tmp_path / "1")
+    assert_same_tables(merged, run(spec(seed=[1, 2]), tmp_path / "both"))
+
+
+def test_merging_refuses_a_conflict_and_writes_nothing(tmp_path):
+    run(GRID, tmp_path / "a")
+    run(GRID | {"sampler": "exact"}, tmp_path / "other")
+    shutil.copytree(tmp_path / "a", tmp_path / "drifted")
+    (path,) = shard_paths(tmp_path / "drifted")
+    pl.read_parquet(path).with_columns(pl.col("total") * 0.9).write_parquet(path)
+    for rival, words in (("other", "learner square on toy"), ("drifted", "different tallies")):
+        with pytest.raises(relsmart.InputError, match=words):
+            relsmart.merge([tmp_path / "a", tmp_path / rival], tmp_path / "all")
+    assert not (tmp_path / "all").exists()
+
+
+def test_a_refit_answers_from_the_stored_cells_or_says_what_to_run(tmp_path, caplog):
+    job = spec(blowup={"eta": [0.1, 0.2]})
+    stored = run(job, tmp_path / "a")
+    assert relsmart.fit(tmp_path / "a", eta=0.2).fits["status"].to_list() == ["ok"]
+    assert not caplog.text
+    rough = relsmart.fit(tmp_path / "a", level=0.02, eta=0.1)
+    assert set(rough.crossings["status"]) == {"partial"}
+    assert (rough.crossings["m_certified_lo"] <= [490, 4900, 49000]).all()
+    assert "--set=blowup.level=0.02 --set=blowup.eta=0.1" in caplog.text
+    assert pl.read_parquet(tmp_path / "a/fits.parquet").equals(stored.fits)
+    with pytest.raises(relsmart.InputError, match="coin"):
+        relsmart.fit(tmp_path / "a", alpha=3)
