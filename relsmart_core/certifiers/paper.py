@@ -33,8 +33,6 @@ MAX_BIAS = 5e-5
 class Tester:
     """MTestUnif(ξ, δ) on n points: a vote among parts of the sample on whether few pairs collide."""
 
-    __test__ = False
-
     n: int
     xi: Fraction | float
     delta: Fraction | float

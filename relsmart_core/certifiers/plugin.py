@@ -50,8 +50,12 @@ def plugin_curve(certifier: Any, n: int, marginal: Marginal, sampler: Sampler) -
     if sampler == "profile":
         raise InputError('A plug-in certifier reads the points themselves; use sampler = "auto".')
     check_literal(n)
-    seconds = float(getattr(certifier, "seconds", _SECONDS_PER_CALL))
+    seconds = getattr(certifier, "seconds", _SECONDS_PER_CALL)
+    if not (isinstance(seconds, int | float) and 0 < seconds < np.inf):
+        raise InputError(f"The certifier has seconds = {seconds!r}; use the rough cost of a call, above 0.")
     learner = getattr(certifier, "learner", "majority")
+    if not isinstance(learner, str):
+        raise InputError(f'The certifier has learner = {learner!r}; use a name, such as "majority".')
     if sampler == "exact":
         return _enumerated_curve(certifier, n, marginal, seconds, learner)
 

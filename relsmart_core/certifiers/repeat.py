@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import expm1, isqrt
 
 import numpy as np
-from scipy.special import gammaln, xlog1py, xlogy
+from scipy.special import gammaln
 
 from relsmart_core.certifiers.plugin import TARGETS
 from relsmart_core.errors import InputError
@@ -25,7 +25,7 @@ from relsmart_core.weights.majority import worst_majority_error
 EXACT_PREFIX = 256
 """Up to this many draws the chance of no repeat is summed exactly; further on it is bounded above."""
 
-_CELLS, _REFINEMENTS = 96, 4
+_CELLS, _REFINEMENTS = 384, 4
 
 
 @dataclass(frozen=True)
@@ -83,20 +83,20 @@ class Repeat:
             return Rule(0, min(1.0, float(self.error(np.ones(1), m)[0])))
         best = self._sound_rule(min(m, self.n, self._useful_prefix(m)), m)
         if best.prefix > EXACT_PREFIX:
-            if best.prefix > 2 * EXACT_PREFIX:
+            if self.heavy > EXACT_PREFIX**2:  # the bound then costs less than a shorter prefix would
                 return best
             return min(best, self._sound_rule(EXACT_PREFIX, m), key=self.rate)
-        for step in (-1, 1):
-            while 1 <= best.prefix + step <= min(m, self.n, EXACT_PREFIX):
-                neighbour = self._sound_rule(best.prefix + step, m)
-                if self.rate(neighbour) >= self.rate(best):
-                    break
-                best = neighbour
+        step = 1 if best.value > 0 else -1
+        while 1 <= best.prefix + step <= min(m, self.n, EXACT_PREFIX):
+            neighbour = self._sound_rule(best.prefix + step, m)
+            if self.rate(neighbour) >= self.rate(best):
+                break
+            best = neighbour
         return best
 
     def _useful_prefix(self, m: int) -> int:
         """About where the value reaches 0, by the Poisson limit. Soundness does not rest on this."""
-        p = np.geomspace(self.heavy / self.n, 1, 4 * _CELLS)
+        p = np.geomspace(self.heavy / self.n, 1, _CELLS)
         collision = p**2 / float(self.heavy) + (1 - p) ** 2 / float(self.n - self.heavy)
         pairs = -np.log1p(-np.minimum(self.error(p, m), 0.99)) / collision
         return isqrt(int(2 * pairs.max())) + 1
@@ -144,8 +144,11 @@ def log_no_repeat(mass: Floats, n: int, heavy: int, draws: int) -> Floats:
         k = np.arange(draws + 1)
         on_heavy, on_light = (np.append(1, np.cumprod(np.maximum(0, 1 - k[:-1] / size))) for size in sizes)
         log_choices = gammaln(j + 1) - gammaln(k + 1) - gammaln(j - k + 1)
-        split = np.exp(log_choices + xlogy(k, mass[:, None]) + xlog1py(j - k, -mass[:, None]))
-        return np.asarray(np.log(np.maximum(split @ (on_heavy * on_light[::-1]), 1e-300)), np.float64)
+        p = np.minimum(mass, 1 - 1e-16)[:, None]
+        log_split = log_choices + k * np.log(p) + (j - k) * np.log1p(-p)
+        split = np.exp(np.maximum(log_split, -600))  # rounding up keeps the bound, and underflow is slow
+        passing = np.einsum("pk,k", split, on_heavy * on_light[::-1])
+        return np.asarray(np.log(np.maximum(passing, 1e-250)), np.float64)
     touch = sizes[0] * np.log1p(j * mass / sizes[0])
     rest = j - touch
     height = -touch * (touch - 1) / (2 * sizes[0]) - rest * (rest - 1) / (2 * sizes[1])

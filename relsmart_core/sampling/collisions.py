@@ -5,8 +5,10 @@ from math import comb, exp, lgamma, log, pi, sqrt
 
 from scipy.special import gammaincc, ndtr
 
-_NORMAL_MEAN = 1e14
-_ROUNDING = 3e-8
+_NORMAL_MEAN = 1e6
+"""SciPy's Poisson tail stops converging past this mean. The skewed normal is within `_NORMAL_ERROR` there."""
+
+_NORMAL_ERROR = 5e-8
 _FEWEST_POINTS = 50
 
 
@@ -17,7 +19,7 @@ def collision_error(n: int, draws: int) -> float:
     """
     if n < _FEWEST_POINTS:
         return 1.0
-    return float(min(2, 0.3 + 3 * sqrt(n / max(comb(draws, 2), 1))) * float(n) ** -1.5 + _ROUNDING)
+    return float(min(2, 0.3 + 3 * sqrt(n / max(comb(draws, 2), 1))) * float(n) ** -1.5 + _NORMAL_ERROR)
 
 
 def collision_cdf(n: int, draws: int, pairs: int, mean: Fraction | None = None) -> float:
@@ -55,12 +57,14 @@ def collision_cdf(n: int, draws: int, pairs: int, mean: Fraction | None = None) 
     for k in range(1, 5):
         charlier.append((k - excess) / sigma * charlier[k] - k * charlier[k - 1])
     correction = sum((-1) ** k * weight * charlier[k - 1] for k, weight in weights.items())
-    below = gammaincc(float(pairs + 1), mu) if mu < _NORMAL_MEAN else ndtr((excess + 0.5) / sigma)
-    return min(1.0, max(0.0, float(below) + sigma * _poisson_mass(pairs, mu, excess) * correction))
+    below, mass = _poisson(pairs, mu, excess)
+    return min(1.0, max(0.0, below + sigma * mass * correction))
 
 
-def _poisson_mass(count: int, mean: float, excess: float) -> float:
-    if mean < 1e8:
-        return exp(count * log(mean) - mean - lgamma(count + 1))
-    ratio = excess / mean
-    return exp(-excess * ratio * (1 / 2 - ratio / 6)) / sqrt(2 * pi * (mean + excess))
+def _poisson(count: int, mean: float, excess: float) -> tuple[float, float]:
+    """The chances of at most, and of exactly, a count that lies `excess` above the mean."""
+    if mean < _NORMAL_MEAN:
+        return float(gammaincc(count + 1, mean)), exp(count * log(mean) - mean - lgamma(count + 1))
+    ratio, score = excess / mean, (excess + 0.5) / sqrt(mean)
+    skew = (score**2 - 1) / 6 * exp(-(score**2) / 2) / sqrt(2 * pi * mean)
+    return float(ndtr(score)) - skew, exp(-excess * ratio * (1 / 2 - ratio / 6)) / sqrt(2 * pi * count)

@@ -1,6 +1,6 @@
 """The limit law of occupancy, for more points than exact draws can handle.
 
-The number of unseen points is a sum of independent coin flips (Vatutin and Mikhailov, 1982). We draw it
+The number of unseen points is a sum of independent coin flips. We draw it
 from the Poisson law shifted to match its mean and variance, which serves from the first repeat to the
 last unseen point. The once-seen points follow by regression on it.
 """

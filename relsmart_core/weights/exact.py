@@ -47,7 +47,8 @@ def exact_curve(weight_class: WeightClass, learner: Learner) -> Curve:
         law, errors = occupancy_law(n, draws), []
         for weight in weights:
             seen, chance = _all_profiles(n, weight, law)
-            errors.append(min(1.0, float(chance @ uniform_loss(weight_class, learner, weight, seen, draws))))
+            losses = uniform_loss(weight_class, learner, weight, seen, draws)
+            errors.append(min(1.0, float((chance * losses).sum())))
         return Exact(names, errors)
 
     return Curve("weights-exact-1", reach, route, prepare)

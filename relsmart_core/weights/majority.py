@@ -15,7 +15,7 @@ def majority_error(share: ArrayLike, m: int, rest: ArrayLike | None = None) -> F
     """Majority's expected error after m draws, when the label 1 has mass `share`. Ties go to 1.
 
     Pass the mass of the label 0 as `rest` where 1 − share would lose its digits.
-    Past 1e8 draws the vote is taken as normal, which moves the error by less than 1e-15.
+    Past 1e8 draws the vote is taken as normal, which moves the error by less than 1e-11.
 
     >>> majority_error([0.25, 0.75], 2)
     array([0.46875, 0.28125])
