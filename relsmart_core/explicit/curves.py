@@ -51,20 +51,22 @@ def learner_curve(name: str, hypotheses: HypothesisClass, mass: Floats, sampler:
     """The worst-case error of one of `LOSSES`, with a column for every hypothesis."""
     check_sampler(sampler)
     loss, size, points = LOSSES[name], len(hypotheses), hypotheses.points
-    each = loss.seconds(size, points) + 4e-8 * points
     batch = max(1, BATCH_ENTRIES // (size + points))
+
+    def trial_seconds(m: int) -> float:
+        return loss.seconds(size, points, m) + 4e-9 * points + 4e-8 * min(m, points)
 
     def exact_seconds(m: int) -> float:
         if name == "majority":
             return 1e-4 + size * (1e-6 + 2e-9 * points)
         samples = count_samples(mass, m + loss.extra, loss.cap)
-        return 2e-4 + samples * each if samples <= MAX_SAMPLES else np.inf
+        return 2e-4 + samples * trial_seconds(points // 2) if samples <= MAX_SAMPLES else np.inf
 
     def route(m: int) -> Route:
         check_m(m)
         seconds = exact_seconds(m)
         if sampler == "literal" or (sampler == "auto" and seconds > AUTO_SECONDS and name != "majority"):
-            return Route("literal", each)
+            return Route("literal", trial_seconds(m))
         if seconds > EXACT_SECONDS:
             raise InputError(
                 f"At m = {m} there are too many samples to enumerate for {name} on {size:,} hypotheses and "

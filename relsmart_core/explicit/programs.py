@@ -16,7 +16,7 @@ from relsmart_core.explicit.curves import EXACT_SECONDS, MAX_DRAWS, VERSION, che
 from relsmart_core.explicit.learners import consistent
 from relsmart_core.explicit.samples import Counts
 from relsmart_core.explicit.sufficient import Family, Size, Statistic, family_masses, family_members
-from relsmart_core.marginals import Marginal
+from relsmart_core.marginals import OUTSIDE, Marginal
 from relsmart_core.protocols import Curve, Exact, Floats, Route, Sampler
 
 
@@ -51,13 +51,19 @@ class TableLearner:
 
 
 class TableCertifier:
-    """A certifier found by linear program. On a sample that the family cannot draw it returns 1."""
+    """A certifier found by linear program. On a sample that the family cannot draw it returns 1.
+
+    It serves as a plug-in certifier at the sample size for which it was solved.
+    """
+
+    learner = "best"
 
     def __init__(self, statistic: Statistic, table: Floats) -> None:
         self._statistic, self._table = statistic, table
 
     def __call__(self, points: ArrayLike) -> float:
-        found = self._statistic.locate(check_points(points, self._statistic.labels.shape[1]))
+        outside, sample = self._statistic.labels.shape[1] - 1, np.asarray(points)
+        found = self._statistic.locate(check_points(np.where(sample == OUTSIDE, outside, sample), outside + 1))
         return 1.0 if found is None else float(self._table[found[0].first_value + found[1]])
 
 
@@ -134,7 +140,7 @@ def optimal(hypotheses: Hypotheses, *, m: int, marginal: Marginal | None = None)
     """The least worst-case error after m draws, over all learners that know the marginal (default: uniform).
 
     >>> round(optimal([[0, 0], [0, 1], [1, 1]], m=1).error, 6)
-    0.125
+    0.166667
     """
     return best_certifiable(hypotheses, m=m, marginal=marginal, family=None)
 
@@ -158,7 +164,8 @@ def _with_marginal(marginal: Marginal, family: Family, points: int) -> Floats:
 
 def _seconds(size: Size, m: int) -> float:
     sets, entries = size.at(m)
-    return 5e-3 + sets * (3e-4 + 2e-8 * size.hypotheses * size.points) + 1e-5 * entries
+    building = 5e-3 + sets * (1.5e-4 + 1e-8 * size.hypotheses * size.points)
+    return building + 4e-7 * entries + 6e-12 * entries**2
 
 
 def _reach(size: Size) -> int:

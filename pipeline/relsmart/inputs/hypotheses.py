@@ -20,7 +20,7 @@ _NOT_A_LABEL = 2
 
 
 def read_hypotheses(path: str | PathLike[str]) -> tuple[Bools, Names]:
-    """The boolean matrix in a file, and the hypotheses' names if it has a leading column of them.
+    """The boolean matrix in a file, and the hypotheses' names if it has a column of them.
 
     Labels are 0 and 1, −1 and +1, TRUE and FALSE, or yes and no. Title rows and a header are skipped.
     """
@@ -84,16 +84,15 @@ def _split_header(rows: list[Row]) -> tuple[Row | None, list[Row]]:
         start += 1
     if start == len(rows):
         raise rows[-1].error(len(rows[-1].cells) - 1, "no row has labels, so use 0 and 1, or TRUE and FALSE")
-    width = sheets.usual_width(rows[start:])
-    for index, row in enumerate(rows[:start]):
-        if len(row.cells) == width > 1:
-            return row, rows[index + 1 :]
+    header, body = sheets.find_header(rows, start)
+    if header:
+        return header, body
     if start and len(rows[start - 1].cells) > 2:
-        header = rows[start - 1]
-        if len(header.cells) != width - 1 or not _are_names([row.cells[0] for row in rows[start:]]):
+        header, width = rows[start - 1], sheets.usual_width(body)
+        if len(header.cells) != width - 1 or not _are_names([row.cells[0] for row in body]):
             sheets.check_width([header], width)
-        return Row(header.number, ["", *header.cells]), rows[start:]  # R leaves out the corner.
-    return _header_of_labels(rows[start:])
+        return Row(header.number, ["", *header.cells]), body  # R leaves out the corner.
+    return _header_of_labels(body)
 
 
 def _is_heading(cells: list[str]) -> bool:
@@ -116,7 +115,7 @@ def _header_of_labels(rows: list[Row]) -> tuple[Row | None, list[Row]]:
 
 def _from_rows(rows: list[Row]) -> tuple[Bools, Names]:
     header, body = _split_header(rows)
-    width = sheets.usual_width(body)
+    width = len(header.cells) if header else sheets.usual_width(body)
     sheets.check_width(body, width)
     skip, names = 0, None
     while skip < width - 1:
@@ -124,8 +123,10 @@ def _from_rows(rows: list[Row]) -> tuple[Bools, Names]:
         if not _is_name_column(header.cells[skip] if header else None, cells):
             break
         skip, names = skip + 1, cells
+    if names is None and header and width > 1 and header.cells[-1].lower() in sheets.NAME_HEADINGS:
+        width, names = width - 1, tuple(row.cells[-1] for row in body)
     check_size(len(body), width - skip)
-    labels = np.array([np.fromiter(map(_label, row.cells[skip:]), np.int8) for row in body])
+    labels = np.array([np.fromiter(map(_label, row.cells[skip:width]), np.int8) for row in body])
 
     wrong, problem = labels == _NOT_A_LABEL, "use 0 and 1, -1 and +1, or TRUE and FALSE"
     if not wrong.any() and (labels == -1).any() and (labels == 0).any():

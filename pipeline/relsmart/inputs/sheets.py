@@ -119,6 +119,18 @@ def usual_width(rows: Sequence[Row]) -> int:
     return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
 
 
+def find_header(rows: list[Row], start: int) -> tuple[Row | None, list[Row]]:
+    """The first row before `start` that is as wide as the data, and all the rows below it.
+
+    So a first row of data that is unreadable gets an error, and is not taken for a second header.
+    """
+    width = usual_width(rows[start:])
+    for index, row in enumerate(rows[:start]):
+        if len(row.cells) == width > 1:
+            return row, rows[index + 1 :]
+    return None, rows[start:]
+
+
 def check_width(rows: Sequence[Row], width: int) -> None:
     for row in rows:
         if len(row.cells) != width:

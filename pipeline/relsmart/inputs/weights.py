@@ -17,7 +17,8 @@ _DECIMAL = r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _WEIGHT = re.compile(rf"(?P<top>{_DECIMAL})\s*(?:(?P<percent>%)|/\s*(?P<bottom>\d+))?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}\s*%?")
 _SPLIT_DECIMAL = re.compile(r"[-+−]?\d+(,\d+([eE][-+]?\d+)?)?\s*%?")
-_MISSING = ("", "-", "?", "na", "n/a", "nan", "inf", "null", "none")
+_MISSING = ("", "-", "?", "na", "n/a", "#n/a", "#div/0!", "nan", "inf", "null", "none")
+_FORMS = "write a weight like 0.25, 1/4 or 25%, with no thousands separator"
 
 
 def read_weights(path: str | PathLike[str]) -> tuple[float, ...]:
@@ -48,20 +49,25 @@ def _check_size(rows: int, columns: int) -> None:
 
 def _is_text(cell: str) -> bool:
     """Whether a cell is a name, and not a weight or an attempt at one."""
-    return cell.lower() not in _MISSING and not re.match(r"[-+−.,(#$]?\d|#[A-Z]", cell)
+    return cell.lower() not in _MISSING and not re.match(r"[-+−.,($]?\d", cell)
+
+
+def _is_heading(cells: list[str]) -> bool:
+    if cells[0].lower() in sheets.NAME_HEADINGS and len(cells) > 1 and _is_numbering(cells[1:]):
+        return True
+    return not any(map(_WEIGHT.fullmatch, cells))
 
 
 def _split_header(rows: list[Row], separator: str) -> tuple[Row | None, list[Row]]:
-    """The header, if there is one, and the rows from the first weight on."""
-    start = next((i for i, row in enumerate(rows) if any(map(_WEIGHT.fullmatch, row.cells))), None)
+    """The header, if there is one, and the rows below it. Any rows above those are titles."""
+    start = next((i for i, row in enumerate(rows) if not _is_heading(row.cells)), None)
     if start is None:
-        raise rows[-1].error(len(rows[-1].cells) - 1, "no row has weights, so write numbers like 0.25, 1/4 or 25%")
-    body = rows[start:]
-    width = sheets.usual_width(body)
-    header = rows[start - 1] if start and len(rows[start - 1].cells) == width else None
-    if header and (len(body) > 1 or width == 1) and not _is_text(header.cells[-1]):
-        raise header.error(width - 1, "use a number for a weight, or a word for a header")
-    if separator == "," and len(body) > 1 and (header is None or width == 1):
+        raise rows[-1].error(len(rows[-1].cells) - 1, f"no row has weights, so {_FORMS}")
+    header, body = sheets.find_header(rows, start)
+    above = header or (rows[start - 1] if start else None)
+    if above and above.cells[-1].lower() in _MISSING:
+        raise above.error(len(above.cells) - 1, _FORMS)
+    if separator == "," and len(body) > 1 and header is None:
         body = _join_decimals(body)
     return header, body
 
@@ -80,24 +86,29 @@ def _join_decimals(body: list[Row]) -> list[Row]:
 
 def _weight_cells(header: Row | None, body: list[Row]) -> list[Cell]:
     """Find the one row or column of weights among the names."""
-    width = sheets.usual_width(body)
+    width = len(header.cells) if header else sheets.usual_width(body)
     sheets.check_width(body, width)
     _check_size(len(body), width)
     first = body[0]
-    skip = int(width > 1 and (not first.cells[0] or _is_text(first.cells[0])))
+    skip = int(width > 1 and _is_text(first.cells[0]))
     if header is None and len(body) == 2 and width - skip > 1 and _is_numbering(first.cells[skip:]):
         if width == 2 and _is_numbering([row.cells[0] for row in body]):
             raise first.error(0, "the points may be numbered along the row or down the column, so name them")
         header, body = first, body[1:]
     if len(body) == 1:
         named = header is not None and width > 1 and header.cells[0].lower() in sheets.NAME_HEADINGS
-        return [(body[0], column) for column in range(skip or named, width)]
+        return [(body[0], column) for column in range(max(skip, named), width)]
 
-    for column in range(width - 1):
-        names = [row.cells[column] for row in body]
-        if not (_is_numbering(names) or all(map(_is_text, names)) or (header and sheets.rising(names))):
+    if width > 1 and body[-1].cells[0].lower() in ("total", "sum"):
+        body = body[:-1]
+    columns = [[row.cells[column] for row in body] for column in range(width)]
+    *numbers, weights = [column for column in range(width) if not all(map(_is_text, columns[column]))] or [0]
+    for column in numbers:
+        if not (_is_numbering(columns[column]) or (header and sheets.rising(columns[column]))):
             raise first.error(column, "use one row or column of weights, beside names or point numbers in order")
-    return [(row, width - 1) for row in body]
+    if width > 1 and weights == 0 and _is_numbering(columns[0]):
+        raise first.error(1, _FORMS)
+    return [(row, weights) for row in body]
 
 
 def _is_numbering(cells: list[str]) -> bool:
@@ -106,13 +117,13 @@ def _is_numbering(cells: list[str]) -> bool:
 
 def _values(cells: list[Cell]) -> tuple[float, ...]:
     texts = [row.cells[column] for row, column in cells]
-    decimal_commas = any("," in text and not _THOUSANDS.fullmatch(text) for text in texts)
+    decimal_commas = any("," in text and _WEIGHT.fullmatch(text) and not _THOUSANDS.fullmatch(text) for text in texts)
     percentages = any(text.endswith("%") for text in texts)
     values = []
     for (row, column), text in zip(cells, texts, strict=True):
         match = _WEIGHT.fullmatch(text)
         if match is None or (bottom := 100 if match["percent"] else float(match["bottom"] or 1)) == 0:
-            raise row.error(column, "write a weight like 0.25, 1/4 or 25%")
+            raise row.error(column, _FORMS)
         value = (sheets.number(match["top"]) or 0.0) / bottom
         if not 0 <= value < inf:
             raise row.error(column, "use finite weights from 0 up")

@@ -5,8 +5,9 @@ row, a mask. A *cell* holds the hypotheses that agree on a mask.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from relsmart_core.explicit.kernels.jit import inline, kernel
 
 Words = NDArray[np.uint64]
 Ints = NDArray[np.int64]
@@ -15,7 +16,7 @@ Indices = NDArray[np.int32]
 _ONE = np.uint64(1)
 
 
-@njit(inline="always")
+@inline
 def popcount(word: np.uint64) -> np.int64:
     """The number of ones. LLVM turns this idiom into a single instruction."""
     word -= (word >> _ONE) & np.uint64(0x5555555555555555)
@@ -24,7 +25,7 @@ def popcount(word: np.uint64) -> np.int64:
     return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
-@njit(inline="always")
+@inline
 def _mix(word: np.uint64, position: int) -> np.int64:
     """One word's term in a row's key. Terms add, so a key follows a flipped bit in constant time."""
     word *= np.uint64(0x9E3779B97F4A7C15) * np.uint64(2 * position + 1)
@@ -32,7 +33,7 @@ def _mix(word: np.uint64, position: int) -> np.int64:
     return np.int64(word >> np.uint64(24))
 
 
-@njit(cache=True)
+@kernel
 def partition(bits: Words, mask: Words) -> tuple[Indices, Indices, Ints, Indices]:
     """Number the cells of `mask` in order of first appearance.
 
@@ -66,7 +67,7 @@ def partition(bits: Words, mask: Words) -> tuple[Indices, Indices, Ints, Indices
     return cell, first[:count], keys[:count], table
 
 
-@njit(cache=True)
+@kernel
 def members(cell: Indices, count: int) -> tuple[Indices, Indices]:
     """Sort by cell: ``order[start[c]:start[c + 1]]`` are the members of cell c."""
     start, order = np.full(count + 2, 0, np.int32), np.empty(len(cell), np.int32)
@@ -80,7 +81,7 @@ def members(cell: Indices, count: int) -> tuple[Indices, Indices]:
     return start, order
 
 
-@njit(cache=True)
+@kernel
 def one_inclusion_graph(bits: Words, seen: Words, repeated: Words) -> tuple[Indices, Indices, Indices]:
     """The graph on the cells of `seen`, with edges along the points that are not `repeated`.
 
@@ -100,12 +101,22 @@ def one_inclusion_graph(bits: Words, seen: Words, repeated: Words) -> tuple[Indi
 
     # No set of V vertices of a cube spans more than V·log₂(V)/2 edges.
     ends = np.empty(int(len(first) * np.log2(len(first))) + 2, np.int32)
-    count = 0
-    for v in range(len(first)):
-        h = first[v]
-        for w in range(words):
+    count, tags = 0, 32
+    while tags < 32 * len(first):
+        tags *= 2
+    sharers, last_tag = np.empty(tags, np.uint8), tags - 1
+    for w in range(words):
+        # The ends of an edge in this word agree on all other words, so a vertex alone in that is skipped.
+        sharers[:] = 0
+        for v in range(len(first)):
+            tag = (keys[v] - _mix(bits[first[v], w] & seen[w], w)) & last_tag
+            sharers[tag] = min(sharers[tag] + 1, 2)
+        for v in range(len(first)):
+            h = first[v]
             word = bits[h, w] & seen[w]
             rest, ones = keys[v] - _mix(word, w), word & varies[group[h], w]
+            if not ones or sharers[rest & last_tag] < 2:
+                continue
             while ones:
                 bit = ones & (~ones + _ONE)
                 ones ^= bit

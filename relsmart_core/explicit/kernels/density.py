@@ -9,14 +9,14 @@ of q vertices an edge weighs q units, and ``load[a]`` of them count towards the 
 """
 
 import numpy as np
-from numba import njit
 
 from relsmart_core.explicit.kernels.cells import Indices, Ints, members
+from relsmart_core.explicit.kernels.jit import kernel
 
 _CUT = -1
 
 
-@njit(cache=True)
+@kernel
 def _drain(
     piece: Indices,
     start: Indices,
@@ -87,7 +87,7 @@ def _drain(
                     relabels += 1
 
 
-@njit(cache=True)
+@kernel
 def balance(vertices: int, ends: Indices) -> tuple[Ints, Ints, Ints]:
     """Orient a graph, given as a flat list of its edges' ends.
 

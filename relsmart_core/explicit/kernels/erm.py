@@ -1,35 +1,43 @@
 """The error of the worst and of a random consistent hypothesis, for every target at once.
 
 Distances are sums of integers, so a result does not depend on which short cut found it. A *metric* has a
-row for each byte of a hypothesis, giving the mass of each of that byte's 256 sets of points. A metric
-without rows stands for counting the points.
+row for each byte of a hypothesis, giving the mass of each of that byte's 256 sets of points. None stands
+for counting the points.
 """
 
 import numpy as np
-from numba import njit
 
 from relsmart_core.explicit.kernels.cells import Indices, Ints, Words, members, partition, popcount
+from relsmart_core.explicit.kernels.jit import inline, kernel
 from relsmart_core.protocols import Floats
 
-_BUCKETS = 64
-_SHORT_SCAN = 32
+_SMALL_CELL = 48
+_LEAF = 8
+_LONG_SEARCH = 96
 
 
-@njit(inline="always")
-def _distance(left: Words, i: int, right: Words, j: int, metric: Ints) -> np.int64:
+@kernel
+def _weigh(points: np.uint64, w: int, metric: Ints | None) -> np.int64:
+    """The mass of a set of points within word w."""
+    if metric is None:
+        return popcount(points)
     total = np.int64(0)
-    for w in range(left.shape[1]):
-        differ = left[i, w] ^ right[j, w]
-        if len(metric) == 0:
-            total += popcount(differ)
-        elif differ:
-            for byte in range(8):
-                total += metric[8 * w + byte, (differ >> np.uint64(8 * byte)) & np.uint64(255)]
+    if points:
+        for byte in range(8):
+            total += metric[8 * w + byte, (points >> np.uint64(8 * byte)) & np.uint64(255)]
     return total
 
 
-@njit(cache=True)
-def distances_from(bits: Words, h: int, metric: Ints) -> Ints:
+@inline
+def _distance(left: Words, i: int, right: Words, j: int, metric: Ints | None) -> np.int64:
+    total = np.int64(0)
+    for w in range(left.shape[1]):
+        total += _weigh(left[i, w] ^ right[j, w], w, metric)
+    return total
+
+
+@kernel
+def distances_from(bits: Words, h: int, metric: Ints | None) -> Ints:
     """The distance from hypothesis h to every hypothesis."""
     distances = np.empty(len(bits), np.int64)
     for other in range(len(bits)):
@@ -37,79 +45,126 @@ def distances_from(bits: Words, h: int, metric: Ints) -> Ints:
     return distances
 
 
-@njit(cache=True)
-def _outermost_first(bits: Words, cell: Indices, metric: Ints, rows: Words, radius: Ints, bound: Ints) -> None:
-    """Reorder a cell roughly by falling distance from a central labelling.
+@kernel
+def _tree(rows: Words, metric: Ints | None) -> tuple[Ints, Words, Words, Ints]:
+    """Summarise runs of rows in a binary tree, stored as a heap with its root at 1.
 
-    Fills in the members' `rows`, their `radius` and, as `bound`, the largest radius from each place on.
+    Returns each row's distance from a central labelling and, for each node, the AND and the OR of its rows
+    and the largest of those distances. The last leaves repeat the last row.
     """
-    size, words = len(cell), bits.shape[1]
+    count, words = rows.shape
     centre = np.empty((27, words), np.uint64)
     for w in range(words):
         for i in range(27):
-            centre[i, w] = bits[cell[(i * 10 % 27) * size // 27], w]
-        for count in (9, 3, 1):
-            for i in range(count):
+            centre[i, w] = rows[(i * 10 % 27) * count // 27, w]
+        for votes in (9, 3, 1):
+            for i in range(votes):
                 a, b, c = centre[3 * i, w], centre[3 * i + 1, w], centre[3 * i + 2, w]
                 centre[i, w] = (a & b) | (c & (a | b))
+    radius = np.empty(count, np.int64)
+    for i in range(count):
+        radius[i] = _distance(centre, 0, rows, i, metric)
 
-    largest, bucket, unsorted = 1, np.empty(size, np.int32), np.empty(size, np.int32)
-    for i in range(size):
-        unsorted[i], bound[i] = cell[i], _distance(centre, 0, bits, cell[i], metric)
-        largest = max(largest, bound[i])
-    for i in range(size):
-        bucket[i] = int((largest - bound[i]) * ((_BUCKETS - 1) / largest))
-    _, order = members(bucket, _BUCKETS)
-    for i in range(size):
-        cell[i], radius[i] = unsorted[order[i]], bound[order[i]]
+    leaves = 1
+    while leaves * _LEAF < count:
+        leaves *= 2
+    low, high = np.empty((2 * leaves, words), np.uint64), np.empty((2 * leaves, words), np.uint64)
+    outermost = np.empty(2 * leaves, np.int64)
+    for node in range(leaves, 2 * leaves):
+        first = min((node - leaves) * _LEAF, count - 1)
+        outermost[node] = 0
         for w in range(words):
-            rows[i, w] = bits[cell[i], w]
-    largest = 0
-    for i in range(size - 1, -1, -1):
-        bound[i] = largest = max(largest, radius[i])
+            low[node, w] = high[node, w] = rows[first, w]
+        for i in range(first, min(first + _LEAF, count)):
+            outermost[node] = max(outermost[node], radius[i])
+            for w in range(words):
+                low[node, w] &= rows[i, w]
+                high[node, w] |= rows[i, w]
+    for node in range(leaves - 1, 0, -1):
+        outermost[node] = max(outermost[2 * node], outermost[2 * node + 1])
+        for w in range(words):
+            low[node, w] = low[2 * node, w] & low[2 * node + 1, w]
+            high[node, w] = high[2 * node, w] | high[2 * node + 1, w]
+    return radius, low, high, outermost
 
 
-@njit(cache=True)
-def farthest_consistent(bits: Words, seen: Words, metric: Ints, far: Indices, effort: Ints, out: Ints) -> None:
+@kernel
+def _search(rows: Words, metric: Ints | None, farthest: Ints, steps: Ints) -> None:
+    """Fill in the negative entries of `farthest` by branch and bound, counting each search's `steps`.
+
+    A node is skipped if the triangle inequality, or the points on which all its rows agree, show that it
+    cannot beat the record. The first guess is the previous row's answer.
+    """
+    radius, low, high, outermost = _tree(rows, metric)
+    leaves, stack, rival = len(outermost) // 2, np.empty(64, np.int64), 0
+    for i in range(len(rows)):
+        if farthest[i] >= 0:
+            continue
+        best, stack[0], depth, work = _distance(rows, i, rows, rival, metric), 1, 1, 0
+        while depth:
+            depth -= 1
+            node = stack[depth]
+            if radius[i] + outermost[node] <= best:
+                continue
+            work += 1
+            bound = np.int64(0)
+            for w in range(rows.shape[1]):
+                bound += _weigh((rows[i, w] ^ low[node, w]) | (rows[i, w] ^ high[node, w]), w, metric)
+            if bound <= best:
+                continue
+            if node < leaves:
+                outer = 2 * node + (outermost[2 * node + 1] > outermost[2 * node])
+                stack[depth], stack[depth + 1] = outer ^ 1, outer
+                depth += 2
+                continue
+            for j in range((node - leaves) * _LEAF, min((node - leaves + 1) * _LEAF, len(rows))):
+                if radius[i] + radius[j] > best:
+                    work += 1
+                    distance = _distance(rows, i, rows, j, metric)
+                    if distance > best:
+                        best, rival = distance, j
+        farthest[i], steps[i] = best, work
+
+
+@kernel
+def farthest_consistent(bits: Words, seen: Words, metric: Ints | None, far: Indices, effort: Ints, out: Ints) -> None:
     """Write to `out` each hypothesis's distance from the farthest one that agrees with it on `seen`.
 
-    In a structured class, the triangle inequality ends the scan of a cell early. In a random one it does
-    not, but one of the farthest hypotheses of all is likely to be consistent: ``far[h]`` lists those in
-    falling order, or starts with −1. Long scans are added to `effort`, to show where a list would pay.
+    Branch and bound is quick in a structured class with similar hypotheses close together. In a random
+    class it is not, but one of the farthest hypotheses of all is likely to be consistent: ``far[h]`` lists
+    those in falling order, or starts with −1. Long searches add to `effort`, to show where a list would pay.
     """
-    size = len(bits)
+    size, words = bits.shape
     cell, first, _, _ = partition(bits, seen)
     start, order = members(cell, len(first))
-    rows, radius, bound = np.empty(bits.shape, np.uint64), np.empty(size, np.int64), np.empty(size, np.int64)
+    rows, farthest, steps = np.empty((size, words), np.uint64), np.empty(size, np.int64), np.empty(size, np.int64)
     for c in range(len(first)):
-        low, count = start[c], start[c + 1] - start[c]
-        if count <= _SHORT_SCAN:
-            for i in range(low, low + count):
-                best = np.int64(0)
-                for j in range(low, i):
-                    distance = _distance(bits, order[i], bits, order[j], metric)
-                    best, out[order[j]] = max(best, distance), max(out[order[j]], distance)
-                out[order[i]] = best
-            continue
-        _outermost_first(bits, order[low : low + count], metric, rows, radius, bound)
+        offset, count = start[c], start[c + 1] - start[c]
         for i in range(count):
-            h, best = order[low + i], np.int64(-1)
-            if far[h, 0] >= 0 and count * far.shape[1] > size:
+            h = order[offset + i]
+            farthest[i], steps[i] = -1, 0
+            for w in range(words):
+                rows[i, w] = bits[h, w]
+            if count <= _SMALL_CELL:
+                best = np.int64(0)
+                for j in range(i):
+                    distance = _distance(rows, i, rows, j, metric)
+                    best, farthest[j] = max(best, distance), max(farthest[j], distance)
+                farthest[i] = best
+            elif far[h, 0] >= 0:
                 for k in range(far.shape[1]):
                     if cell[far[h, k]] == c:
-                        best = _distance(bits, h, bits, far[h, k], metric)
+                        farthest[i] = _distance(bits, h, bits, far[h, k], metric)
                         break
-            if best < 0:
-                j = 0
-                while j < count and radius[i] + bound[j] > best:
-                    best = max(best, _distance(rows, i, rows, j, metric))
-                    j += 1
-                if j > _SHORT_SCAN:
-                    effort[h] += j
-            out[h] = best
+        if count > _SMALL_CELL:
+            _search(rows[:count], metric, farthest, steps)
+        for i in range(count):
+            out[order[offset + i]] = farthest[i]
+            if steps[i] > _LONG_SEARCH:
+                effort[order[offset + i]] += steps[i]
 
 
-@njit(cache=True)
+@kernel
 def mean_consistent(bits: Words, seen: Words, weights: Floats) -> Floats:
     """Each hypothesis's mean distance from those that agree with it, with a row for each mask in `seen`."""
     size, words = bits.shape

@@ -1,14 +1,14 @@
 """Out-degrees in the one-inclusion graph, for a batch of samples and every target at once."""
 
 import numpy as np
-from numba import njit
 
 from relsmart_core.explicit.kernels.cells import Words, one_inclusion_graph
 from relsmart_core.explicit.kernels.density import balance
+from relsmart_core.explicit.kernels.jit import kernel
 from relsmart_core.protocols import Floats
 
 
-@njit(cache=True)
+@kernel
 def out_degrees(bits: Words, seen: Words, repeated: Words) -> Floats:
     """Each hypothesis's out-degree, with a row for each row of the masks `seen` and `repeated`."""
     degrees = np.empty((len(seen), len(bits)))

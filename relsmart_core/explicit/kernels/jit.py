@@ -1,0 +1,18 @@
+"""Numba's decorators, with types that mypy can follow."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the result on disk."""
+    return cast(Function, njit(cache=True)(function))
+
+
+def inline(function: Function) -> Function:
+    """Compile into each caller."""
+    return cast(Function, njit(inline="always")(function))
