@@ -8,7 +8,7 @@ from math import exp, log1p, sqrt
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from relsmart_core.protocols import Floats
 
@@ -105,31 +105,11 @@ class Counts:
         return Counts(total - self.base, -self.offset)
 
 
-def poisson(rng: Generator, mean: ArrayLike) -> Floats:
-    """A Poisson draw for each mean, of any size, as floats. See `DRAW_ERROR`."""
-    means = np.asarray(mean, np.float64)
-    large = means >= NORMAL_VARIANCE
-    draws = np.array(rng.poisson(np.where(large, 0, means)), np.float64)
-    draws[large] = np.rint(rng.normal(means[large], np.sqrt(means[large])))
-    return draws
-
-
-def binomial(rng: Generator, count: ArrayLike, chance: ArrayLike) -> Floats:
-    """A binomial draw for each count and chance, of any size, as floats. See `DRAW_ERROR`."""
-    counts, chances = np.broadcast_arrays(np.asarray(count, np.float64), np.asarray(chance, np.float64))
-    rare = np.minimum(chances, 1 - chances)
-    mean = counts * rare
-    variance = mean * (1 - rare)
-    normal = (counts > EXACT_COUNT) & (variance >= NORMAL_VARIANCE)
-    sparse = (counts > EXACT_COUNT) & ~normal & (rare <= _RARE)
-    draws = np.array(rng.binomial(np.where(normal | sparse, 0, counts).astype(np.int64), rare), np.float64)
-    draws[sparse] = rng.poisson(mean[sparse])
-    draws[normal] = np.rint(rng.normal(mean[normal], np.sqrt(variance[normal])))
-    return np.where(chances > 0.5, counts - draws, draws)
-
-
 def binomial_counts(rng: Generator, count: int, chance: Fraction, trials: int) -> Counts:
-    """Binomial draws that keep their distance from the mean, however far below a float's resolution."""
+    """Binomial draws that keep their distance from the mean, however far below a float's resolution.
+
+    They are exact up to `EXACT_COUNT` tosses, and within `DRAW_ERROR` beyond.
+    """
     if 2 * chance > 1:
         return count - binomial_counts(rng, count, 1 - chance, trials)
     mean = count * chance

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.random import default_rng
 
-from relsmart_core.numerics import binomial, binomial_counts, ceil_power, floor_power, miss_chance, poisson, typed
+from relsmart_core.numerics import binomial_counts, ceil_power, floor_power, miss_chance, typed
 from tolerances import assert_moments, cdf_slack
 
 TRIALS = 200_000
@@ -31,11 +31,6 @@ def test_miss_chance():
     assert (miss_chance(1, 0), miss_chance(1, 1), miss_chance(2, 10**300)) == (1, 0, 0)
 
 
-@pytest.mark.parametrize("mean", [0.5, 9.9e9, 1.1e10, 1e16, 1e24])
-def test_poisson_moments(mean):
-    assert_moments(poisson(default_rng(1), np.full(TRIALS, mean)) - mean, mean)
-
-
 @pytest.mark.parametrize(
     ("count", "chance"),
     [
@@ -54,7 +49,6 @@ def test_poisson_moments(mean):
 def test_binomial_moments_across_each_switch(count, chance):
     rng, chance = default_rng(2), Fraction(chance)
     mean, variance = count * chance, count * chance * (1 - chance)
-    assert_moments(binomial(rng, np.full(TRIALS, float(count)), float(chance)) - float(mean), variance)
     counts = binomial_counts(rng, count, chance, TRIALS)
     assert_moments(counts.offset + float(counts.base - mean), variance)
 
