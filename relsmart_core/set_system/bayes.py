@@ -78,7 +78,7 @@ def _loss(system: SetSystem, unseen: Counts) -> Floats:
 
 
 def exact_error(system: SetSystem, m: int) -> float:
-    """The error to within 1e-15: in closed form outside `transition`, and in time m² within it.
+    """The error, up to rounding: in closed form outside `transition`, and in time m² within it.
 
     >>> round(exact_error(SetSystem(40, 0.1), 2), 6)
     0.45458

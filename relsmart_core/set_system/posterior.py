@@ -109,7 +109,8 @@ def vote_error(mean: float, chance: float, *, odd: bool) -> float:
     near = 2 * np.sin(width * nodes / 2) ** 2
     drop = np.stack([near, 2 - near])  # 1 − cos θ, from either end
     lost = chance * drop
-    size = np.exp(mean / chance * np.log1p(-np.minimum(lost, 2 - lost)))
+    with np.errstate(divide="ignore"):
+        size = np.exp(mean / chance * np.log1p(-np.minimum(lost, 2 - lost)))
     function = np.where(odd & (lost > 1), -size, size)
     return max(0.0, float(1 - width / np.pi * ((function * drop[::-1]) @ weights).sum()) / 2)
 
