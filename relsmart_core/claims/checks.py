@@ -1,0 +1,29 @@
+"""Every claim at one size, in the order of the paper."""
+
+import re
+
+from numpy.random import Generator
+
+from relsmart_core.claims import families, minority, set_system, small_classes, tester
+from relsmart_core.claims.verdicts import Claim
+
+_UNNUMBERED = {"Singleton": "3.3", "Parity": "3.3", "Equation 4": "C.3", "Equation 10": "E.1"}
+"""The numbered statement that each of these follows."""
+
+
+def all_claims(rng: Generator, *, n: int, beta: float) -> list[Claim]:
+    """Compute each claim, for n from 2 to 1e100 and β strictly between 0 and 1/8."""
+    found = [
+        *minority.claims(rng, n, beta),
+        *small_classes.claims(),
+        *tester.claims(n, beta),
+        *set_system.claims(rng, n, beta),
+        *families.claims(rng, n, beta),
+    ]
+    return sorted(found, key=_place)
+
+
+def _place(claim: Claim) -> str:
+    if number := re.search(r"\w\.\d", claim.name):
+        return number[0]
+    return next(place for start, place in _UNNUMBERED.items() if claim.name.startswith(start))
