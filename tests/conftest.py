@@ -4,6 +4,7 @@ import os
 import tempfile
 
 import pytest
+
 from processes import Sandbox
 
 for name in [name for name in os.environ if name.startswith(("PREFECT_", "RAY_"))]:

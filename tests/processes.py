@@ -136,6 +136,7 @@ class Sandbox:
         if "--head" in options:
             options += ("--port", address.partition(":")[2], "--include-dashboard=false")
             options += (f"--ray-client-server-port={free_port()}",)
+            env["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # or it looks up its route to a public address
         node = self.start(
             *(BIN / "ray", "start", "--block", "--node-ip-address=127.0.0.1", f"--temp-dir={folder}"),
             *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0", *options),

@@ -1,5 +1,6 @@
 """One flow run for the command line, with everything that it needs started around it."""
 
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -18,6 +19,28 @@ from relsmart_flows.settings import (
 )
 
 
+@contextmanager
+def _lasting_interrupts(session: Session) -> Iterator[None]:
+    """Make Ctrl-C and SIGTERM end the block, even if they land in library code that swallows or wraps them."""
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        session.stop()
+        raise KeyboardInterrupt
+
+    with ExitStack() as stack:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) is signal.default_int_handler:
+                stack.callback(signal.signal, number, signal.signal(number, interrupt))
+        try:
+            yield
+        finally:
+            if interrupted:
+                raise KeyboardInterrupt
+
+
 def run_flow(
     session: Session,
     *,
@@ -28,9 +51,9 @@ def run_flow(
 ) -> Results:
     """Run an entered session as a flow, on the user's Prefect server or else on a temporary one.
 
-    If cells failed, the flow run is marked as failed and the results are returned all the same.
+    Call it from the main thread. If cells failed, the flow run is marked as failed and the results are returned all the same.
     """
-    with ExitStack() as stack:
+    with _lasting_interrupts(session), ExitStack() as stack:
         ray = stack.enter_context(ExitStack())
         engine = ray.enter_context(ray_engine(workers=workers, address=address, verbose=verbose))
 

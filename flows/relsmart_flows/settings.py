@@ -3,7 +3,6 @@
 import logging
 import os
 import secrets
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -76,15 +75,14 @@ def command_line_prefect(*, verbose: bool) -> Iterator[None]:
     """Import Prefect for a command: off the terminal unless `verbose`, and without creating ~/.prefect."""
     with ExitStack() as stack:
         if "PREFECT_HOME" not in os.environ and not Path("~/.prefect").expanduser().exists():
-            home = stack.enter_context(tempfile.TemporaryDirectory(prefix="relsmart-"))
-            stack.enter_context(_variable("PREFECT_HOME", home))
+            stack.enter_context(_variable("PREFECT_HOME", os.devnull))
         import prefect.main  # noqa: F401  (sets up its logging)
 
-        if not verbose:  # logs still reach the server, whose handlers sit on loggers further down
-            for name in ("prefect", "prefect._internal"):
-                logger = logging.getLogger(name)
-                stack.callback(vars(logger).update, propagate=logger.propagate, handlers=logger.handlers)
-                logger.propagate, logger.handlers = False, [logging.NullHandler()]
+        if not verbose:  # logs still reach the server, whose handlers sit on other loggers
+            only_ours = logging.Filter("relsmart")
+            for handler in (*logging.root.handlers, *logging.getLogger("prefect._internal").handlers):
+                handler.addFilter(only_ours)
+                stack.callback(handler.removeFilter, only_ours)
         yield
 
 

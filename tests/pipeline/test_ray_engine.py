@@ -6,8 +6,8 @@ from importlib import import_module
 
 import psutil
 import pytest
-from processes import NOTICE_DEATH_SOON, ROOT, free_port, wait_for
 
+from processes import NOTICE_DEATH_SOON, ROOT, free_port, wait_for
 from relsmart.engine import EngineError
 from relsmart.ray_engine import ray_engine
 from relsmart_core.errors import InputError

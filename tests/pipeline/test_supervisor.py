@@ -2,7 +2,6 @@ import os
 import sys
 
 from processes import wait_for, wait_while_running
-
 from relsmart.supervisor import supervised
 
 # A command that ignores SIGTERM, with a child in a process group of its own.
