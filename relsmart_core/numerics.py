@@ -24,6 +24,7 @@ DRAW_ERROR = 5e-6
 _RARE = 1e-6
 
 
+@lru_cache(maxsize=256)
 def typed(value: float) -> Fraction:
     """The decimal that a user typed, rather than the float nearest to it.
 

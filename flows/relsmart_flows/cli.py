@@ -238,7 +238,7 @@ def replay(folder: str, cell: str | None, block: int | None, seed: int | None, s
 @click.argument("spec", shell_complete=_complete_spec)
 @click.option("--cron", required=True, help="When to run, as five cron fields.")
 @click.option("--timezone", help="The zone that the cron fields are in.  [default: this machine's]")
-@_budget
+@click.option("--budget", metavar="TIME", default="1h", show_default=True, help="How long each run samples.")
 @_out
 @_cluster
 @_verbose
@@ -250,8 +250,8 @@ def schedule(spec: str, **options: Any) -> None:
 
 
 @main.command(epilog=_examples("claims", "claims --n 1e20 --beta 0.05"))
-@click.option("--n", help="The number of points, up to 1e100.")
-@click.option("--beta", type=float, help="Between 0 and 1.")
+@click.option("--n", help="The number of points, up to 1e100.  [default: 1e100]")
+@click.option("--beta", type=float, help="Between 0 and 1/8, as in the paper.  [default: 0.05]")
 @click.option("--out", metavar="DIR", type=_path, default="results/claims", show_default=True)
 def claims(n: str | None, beta: float | None, out: str) -> None:
     """Check the paper's statements by computing them."""

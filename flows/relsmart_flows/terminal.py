@@ -4,6 +4,7 @@ import json
 import logging
 import shlex
 import sys
+import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -106,6 +107,25 @@ def print_frame(frame: "pl.DataFrame", title: str, notes: tuple[str, ...] = ()) 
 
     rows = [[show(value) for value in row] for row in frame.iter_rows()]
     click.echo(Table(title, [name.replace("_", " ") for name in frame.columns], rows, notes).text())
+
+
+def print_claims(claims: "pl.DataFrame", folder: str) -> None:
+    """A paragraph for each claim, since the statements are too long for columns."""
+    from relsmart.display import size
+
+    click.echo(f"The paper's statements at n = {size(claims['n'][0])} and β = {size(claims['beta'][0])}")
+    for claim in claims.iter_rows(named=True):
+        verdict = claim["verdict"]
+        if verdict == "not yet in force":
+            verdict += f" (from n = {size(claim['from_n'])})" if claim["from_n"] else " (nor at any n tried)"
+        numbers = (
+            f"Computed {size(claim['value'])} ({claim['method']}); claimed {claim['relation']} {size(claim['bound'])}."
+        )
+        click.echo(f"\n{claim['claim']}: {verdict}")
+        for text in (claim["statement"], f"{numbers} {claim['detail']}"):
+            click.echo(textwrap.fill(text, 100, initial_indent="    ", subsequent_indent="    "))
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in claims["verdict"].value_counts(sort=True).rows())
+    click.echo(f"\n{counts}.\n{folder}/claims.parquet")
 
 
 def print_json(value: object) -> None:

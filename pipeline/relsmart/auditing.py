@@ -68,9 +68,10 @@ class Audit:
             for row in finalists.iter_rows(named=True)
         ]
         kinds = ", ".join(f"{count} {kind}" for kind, count in searched["kind"].value_counts().sort("kind").rows())
+        ms = ", ".join(map(size, self.slacks["m"].unique().sort()))
         notes = [
             "These rows use fresh samples. Each interval misses with chance at most 2e-6.",
-            f"Searched {len(searched)} marginals ({kinds}) at m = {', '.join(map(size, self.slacks['m'].unique().sort()))}.",
+            f"Searched {len(searched)} marginals ({kinds}) at m = {ms}.",
             f"{self.folder}/audit.parquet lists them all.",
         ]
         if not self.violation:

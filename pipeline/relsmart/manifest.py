@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import tomli_w
 from pydantic import TypeAdapter, ValidationError
 
+from relsmart.bulk import bulk
 from relsmart.spec import Goal
 from relsmart.storage import Storage
 from relsmart_core.errors import InputError
@@ -130,6 +131,7 @@ def conflicts(places: Iterable[tuple[Place, str]]) -> list[Place]:
     return list(dict.fromkeys(place for place, id_ in places if seen.setdefault(place, id_) != id_))
 
 
+@bulk()
 def read_manifest(storage: Storage) -> Manifest:
     try:
         stored = json.loads(storage.read(MANIFEST))

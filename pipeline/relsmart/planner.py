@@ -11,6 +11,7 @@ from math import ceil
 from typing import NamedTuple
 
 from relsmart.blowup import Point, fit_exponent
+from relsmart.bulk import bulk
 from relsmart.ledger import Ledger, StreamKey
 from relsmart.manifest import Site, Subject, Sweep
 from relsmart.search import MAX_PROBES, TYPICAL_PROBES, UNDECIDED, bracket, coarse_grid, next_probes
@@ -85,6 +86,7 @@ class Planner:
         How many refinement rounds are complete.
     """
 
+    @bulk()
     def __init__(self, sweeps: Sequence[Sweep], ledger: Ledger, *, refine: bool = False) -> None:
         self.ledger = ledger
         self.used: dict[StreamKey, int] = {}
@@ -99,6 +101,7 @@ class Planner:
     def finished(self) -> bool:
         return not self._unfinished
 
+    @bulk()
     def advance(self, tracks: Iterable[Track] | None = None) -> list[Demand]:
         """Take these tracks, or all, as far as they go, and say what they wait for."""
         moving = [track for track in (self.tracks if tracks is None else tracks) if track.open]

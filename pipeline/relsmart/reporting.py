@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import polars as pl
@@ -47,34 +48,44 @@ def report(folder: FolderLike) -> str:
 
 def finding(results: Results) -> str:
     """The main result, in one sentence."""
-    so_far = "So far, with the sweep unfinished: " if results.cells_left else ""
+    so_far = "So far, with the sweep unfinished: " if results.cells_left else "Finding: "
     sloped = results.fits.filter(pl.col("hi").is_finite())
     unbounded = results.fits.filter(status="unbounded")
     clauses = []
-    if len(sloped):
+    if summary.sweeps_eta(results):
+        row = results.crossings.drop_nulls("slack").sort("slack", maintain_order=True).row(0, named=True)
+        clauses.append(
+            f"the ceiling e·m²/η of Theorem 3.2 is at least {row['slack']:.3g} times each measured sample need, and "
+            f"is closest for {_named(row, 'learner', 'instance', 'n', 'eta')} ({row['method']})"
+        )
+    elif len(sloped):
         fit = sloped.sort("lo", maintain_order=True).row(-1, named=True)
         digits = places(fit["lo"], fit["hi"])
         quality = fit["method"] + ("" if fit["bound"] == "none" else f", from {fit['bound']} bounds")
         clauses.append(
-            f"On {describe({key: fit[key] for key in ('instance', 'beta')})}, the samples that {fit['learner']} "
+            f"on {_named(fit, 'instance', 'beta')}, the samples that {fit['learner']} "
             f"needs grow as the power {fixed(fit['exponent'], digits)} of those that {fit['certifier']} needs to "
             f"certify (95% interval {span(fit['lo'], fit['hi'], digits)}, {quality})"
             + (f", the steepest that any of the {len(sloped)} fits establishes" if len(sloped) > 1 else "")
         )
     if len(unbounded):
         fit = unbounded.row(0, named=True)
-        clauses.append(f"{fit['learner']} needs ever more samples as n grows, while {fit['certifier']} does not")
+        clauses.append(f"against {fit['certifier']}, the blowup of {fit['learner']} is unbounded")
     if not clauses and (results.fits["status"] == "bounded").any():
         count = len(results.fits.filter(status="bounded"))
-        clauses.append(f"In {count} of {len(results.fits)} comparisons neither sample need grows with n")
+        clauses.append(f"in {count} of {len(results.fits)} comparisons neither sample need grows with n")
     if not clauses and len(found := results.crossings.drop_nulls("m_learned")):
         row = found.sort("m_learned", maintain_order=True).row(-1, named=True)
         clauses.append(
-            f"No exponent was fitted; the largest need is {row['learner']}'s, about {size(row['m_learned'])} "
-            f"samples on {describe({key: row[key] for key in ('instance', 'n', 'beta')})} ({row['method']})"
+            f"no exponent was fitted; the largest need is {row['learner']}'s, about {size(row['m_learned'])} "
+            f"samples on {_named(row, 'instance', 'n', 'beta')} ({row['method']})"
         )
     cells = len(results.errors) + len(results.certificates)
     return so_far + ("; ".join(clauses) or f"{cells:,} cells were measured, and no crossing was found") + "."
+
+
+def _named(row: dict[str, Any], *keys: str) -> str:
+    return describe({key: row[key] for key in keys})
 
 
 def _left_out(results: Results) -> Table:
@@ -92,7 +103,7 @@ def _left_out(results: Results) -> Table:
         extent = size(row["first"]) + ("" if row["count"] == 1 else f" to {size(row['last'])} ({row['count']} sizes)")
         rows.append(
             [
-                describe({key: row[key] for key in ("instance", "beta", "learner", "certifier")}),
+                _named(row, "instance", "beta", "learner", "certifier"),
                 extent,
                 reason,
             ]

@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from relsmart.bulk import bulk
 from relsmart.ledger import Ledger, Tallies, Traits
 from relsmart.manifest import Place
 from relsmart.storage import Storage
@@ -62,6 +63,7 @@ def shard_names(storage: Storage) -> list[str]:
     return [name for name in storage.names(SHARDS) if name.endswith(".parquet") and name[0] != "."]
 
 
+@bulk()
 def read_ledger(storage: Storage, *, repair: bool = False) -> Ledger:
     """Every stored tally. A damaged shard is named and skipped, and with `repair` set aside."""
     ledger, read = Ledger(), set[str]()
@@ -151,17 +153,17 @@ def _runs(table: pa.Table) -> Iterator[Tallies]:
     if not len(table):
         return
     column = {name: table[name].chunk(0) for name in _NEEDED}
-    block, index, seed = (column[name].to_numpy() for name in ("block", "target_index", "seed"))
+    block, index, seed = (np.from_dlpack(column[name]) for name in ("block", "target_index", "seed"))
     heads = np.flatnonzero(index == 0)
     fresh = np.ones(len(heads), bool)
     fresh[1:] = np.diff(block[heads]) != 1
-    for codes in (seed, column["subject"].indices.to_numpy(), column["m"].indices.to_numpy()):
+    for codes in (seed, np.from_dlpack(column["subject"].indices), np.from_dlpack(column["m"].indices)):
         fresh[1:] |= np.diff(codes[heads]) != 0
     starts = heads[fresh]
     stops = np.append(starts[1:], len(table))
-    sums = np.stack([column[name].to_numpy() for name in _SUMS], dtype=np.float64).T
-    firsts = pl.DataFrame(table.select([*_STREAM, *_TRAITS, "block"]).take(starts)).iter_rows()
-    words, codes = column["target"].dictionary.to_pylist(), column["target"].indices.to_numpy()
+    sums = np.stack([np.from_dlpack(column[name]) for name in _SUMS], dtype=np.float64).T
+    firsts = pl.DataFrame(table.select([*_STREAM, *_TRAITS, "block"]).take(pl.Series(starts).to_arrow())).iter_rows()
+    words, codes = column["target"].dictionary.to_pylist(), np.from_dlpack(column["target"].indices)
     shared: dict[Any, Traits] = {}
     for row, start, stop, width in zip(
         firsts, starts.tolist(), stops.tolist(), (index[stops - 1] + 1).tolist(), strict=True

@@ -35,12 +35,19 @@ MEANINGS = {
 
 
 def headline(results: "Results") -> Table:
-    """The fits if there are any, else the crossings, else the cells."""
+    """The fits if there are any, else the crossings, else the cells. A sweep over η is about the slack."""
+    if sweeps_eta(results):
+        largest = results.crossings.filter(pl.col("n") == pl.col("n").max().over("problem", "instance", "beta"))
+        return crossings_table(largest, title="Samples needed at the largest n")
     if (results.fits["status"] != "too-few-sizes").any():
         return fits_table(results.fits)
     if len(results.crossings):
         return crossings_table(results.crossings)
     return cells_table(results.errors, results.certificates)
+
+
+def sweeps_eta(results: "Results") -> bool:
+    return results.crossings.drop_nulls("slack")["eta"].n_unique() > 1
 
 
 def fits_table(fits: pl.DataFrame) -> Table:
@@ -57,7 +64,7 @@ def fits_table(fits: pl.DataFrame) -> Table:
     return _table("Sample-blowup exponents", fits, keys, columns, most=None)
 
 
-def crossings_table(crossings: pl.DataFrame, most: int | None = MOST_ROWS) -> Table:
+def crossings_table(crossings: pl.DataFrame, most: int | None = MOST_ROWS, title: str = "Samples needed") -> Table:
     def crossing(name: str) -> Callable[[Row], str]:
         return lambda row: size_range(row[f"{name}_lo"], row[f"{name}_hi"]) if row[name] else MISSING
 
@@ -65,7 +72,7 @@ def crossings_table(crossings: pl.DataFrame, most: int | None = MOST_ROWS) -> Ta
     columns["e·m²/η"] = lambda row: size(row["ceiling"] and round(row["ceiling"], 0))
     columns["slack"] = lambda row: size(row["slack"] and float(f"{row['slack']:.3g}"))
     keys = ("instance", "n", "beta", "learner", "certifier", "level", "alpha", "eta")
-    return _table("Samples needed", crossings, keys, columns, most)
+    return _table(title, crossings, keys, columns, most)
 
 
 def cells_table(errors: pl.DataFrame, certificates: pl.DataFrame) -> Table:

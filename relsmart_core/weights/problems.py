@@ -52,9 +52,9 @@ def _minority(setting: Setting) -> Instance:
     if beta is None:
         raise InputError("The minority problem needs beta; use a number strictly between 0 and 1.")
     rare = minority_size(n, beta)
-    certifiers = {
-        "paper": partial(paper_curve, paper_certifier(n, beta), marginal),
-        "repeat": partial(repeat_curve, repeat_certifier(n, beta), marginal),
+    certifiers: dict[str, Callable[[Sampler], Curve]] = {
+        "paper": lambda sampler: paper_curve(paper_certifier(n, beta), marginal, sampler),
+        "repeat": partial(repeat_curve, Repeat(n, rare), marginal),
     }
     exponents = {"paper": (1 - beta) / (0.5 + 3 * beta), "repeat": 2.0}
     predicted: dict[tuple[str, str], float] = {
