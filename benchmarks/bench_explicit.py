@@ -110,16 +110,16 @@ def large_classes() -> dict[str, np.ndarray]:
 
 
 def curves() -> Iterator[Row]:
-    """Each curve runs in one process, so on one core."""
+    """Each curve runs on two Ray workers, and its time includes starting them."""
     for name, matrix in large_classes().items():
         for learner in ("erm", "oig"):
             spec = {"problem": "explicit", "hypotheses": matrix, "learners": learner, "m": CURVE, "precision": 0.01}
             with TemporaryDirectory() as out:
                 start = perf_counter()
-                errors = relsmart.run(spec, out=out, inline=True).errors
+                errors = relsmart.run(spec, out=out, workers=2).errors
                 ours = perf_counter() - start
             assert len(errors) == len(CURVE) and (errors["hi"] - errors["lo"]).max() <= 0.02
-            work = f"20-point curve of {learner} to ±0.01, {name}, {len(matrix):,} hypotheses, one core"
+            work = f"20-point curve of {learner} to ±0.01, {name}, {len(matrix):,} hypotheses"
             yield Row(work, "60 s allowed", ours, 60.0, 1)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from relsmart_core.errors import InputError, unknown
 from relsmart_core.explicit.classes import Hypotheses, HypothesisClass
-from relsmart_core.explicit.curves import learner_curve
+from relsmart_core.explicit.curves import EXACT_SECONDS, learner_curve
 from relsmart_core.explicit.losses import LOSSES
 from relsmart_core.explicit.plugin import plugin_learner_curve
 from relsmart_core.explicit.programs import Program, TableLearner
@@ -62,6 +62,11 @@ def _benchmark(hypotheses: HypothesisClass, family: Family, m: int) -> tuple[tup
     if not marginals:
         raise InputError(f"Got family = {family!r}; list at least one marginal, or use 'subsets'.")
     program = Program(hypotheses, family_masses(marginals, hypotheses.points), m)
+    if program.seconds * len(marginals) > 10 * EXACT_SECONDS:
+        raise InputError(
+            f"At m = {m}, a linear program for each of {len(marginals):,} marginals is too much work; "
+            "use a smaller m, class or family."
+        )
     return marginals, program, np.array([program.certify(index).error for index in range(len(marginals))])
 
 

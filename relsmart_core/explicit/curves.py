@@ -34,8 +34,8 @@ def check_sampler(sampler: Sampler) -> None:
 
 
 def check_m(m: int, most: int = MAX_DRAWS) -> None:
-    if not 0 <= m <= most:
-        raise InputError(f"Got m = {m}; on this explicit class use m from 0 to {most:,}.")
+    if not isinstance(m, int | np.integer) or not 0 <= m <= most:
+        raise InputError(f"Got m = {m}; on this explicit class use an integer m from 0 to {most:,}.")
 
 
 def largest_m(allowed: Callable[[int], bool], most: int = MAX_DRAWS) -> int:

@@ -36,8 +36,8 @@ class Bracket:
 def vc_dimension(hypotheses: Hypotheses, *, effort: float = 1e9) -> Bracket:
     """The size of the largest shattered set, by a depth-first search that only extends shattered sets.
 
-    It is exact unless the search has read `effort` labels before it ends; the default takes some seconds.
-    The upper bound is then log₂ of the class's size.
+    It is exact unless the search runs out of `effort`, counted in words of the class read; the default lasts
+    about a second. The upper bound is then log₂ of the class's size.
 
     >>> print(vc_dimension([[0, 0], [0, 1], [1, 1]]))
     1 (exact)

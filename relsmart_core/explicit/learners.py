@@ -75,7 +75,8 @@ class ERM:
         return self
 
     def predict(self, points: ArrayLike) -> NDArray[np.int64]:
-        return self.hypotheses.matrix[self.chosen, check_points(points, self.hypotheses.points)].astype(np.int64)
+        labels = self.hypotheses.matrix[self.chosen]
+        return np.asarray(labels[check_points(points, len(labels))], np.int64)
 
 
 class RandomERM(ERM):

@@ -50,7 +50,7 @@ class Orientation:
     @property
     def vertices(self) -> Bools:
         """Each vertex's labels on `points`."""
-        return self.hypotheses.matrix[np.ix_(self.representative, self.points)]
+        return self.hypotheses.matrix[self.representative][:, self.points]
 
     def out_degree(self, vertex: int) -> Fraction:
         return Fraction(*self.out_degrees[vertex].tolist())

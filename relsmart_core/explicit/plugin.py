@@ -25,7 +25,7 @@ on samples with both labels: with one, that label is predicted everywhere, and w
 
 from collections.abc import Callable
 from copy import deepcopy
-from functools import partial
+from functools import lru_cache, partial
 from inspect import isclass, signature
 from itertools import product
 from math import inf
@@ -35,13 +35,15 @@ import numpy as np
 from numpy.random import Generator, default_rng
 
 from relsmart_core.errors import InputError
-from relsmart_core.explicit.classes import Bools, HypothesisClass
+from relsmart_core.explicit.classes import Bools, HypothesisClass, pack
 from relsmart_core.explicit.curves import AUTO_SECONDS, EXACT_SECONDS, VERSION, check_m, check_sampler, largest_m
 from relsmart_core.explicit.samples import Counts
 from relsmart_core.protocols import Curve, Exact, Experiment, Floats, Route, Sampler
 
 MAX_PLUGIN_DRAWS = 10**6
 """A plug-in sees every draw, so its cost grows with m."""
+
+_GOLDEN = (5**0.5 - 1) / 2
 
 Factory = Callable[[Bools, Generator], Any]
 
@@ -135,10 +137,17 @@ def _losses(fresh: Factory, matrix: Bools, mass: Floats, sample: Counts, rng: Ge
 
 
 def _fit_seconds(learner: Any) -> float:
-    seconds = getattr(learner, "seconds", 1e-3 if hasattr(learner, "__sklearn_tags__") else 5e-5)
+    seconds = getattr(learner, "seconds", 5e-4 if hasattr(learner, "__sklearn_tags__") else 2e-5)
     if not isinstance(seconds, int | float) or not 0 < seconds < inf:
         raise InputError(f"The learner has seconds = {seconds!r}; use the positive cost of one fit.")
     return seconds
+
+
+@lru_cache(maxsize=256)
+def _labellings(hypotheses: HypothesisClass, points: bytes) -> int:
+    """How many ways the class labels some typical points: the number of fits that a trial will take."""
+    mask = pack(np.isin(np.arange(hypotheses.points), np.frombuffer(points, np.intp)))
+    return len({row.tobytes() for row in hypotheses.bits & mask})
 
 
 def plugin_learner_curve(hypotheses: HypothesisClass, mass: Floats, learner: Any, sampler: Sampler) -> Curve:
@@ -154,14 +163,16 @@ def plugin_learner_curve(hypotheses: HypothesisClass, mass: Floats, learner: Any
     mass = mass if mass[-1] else mass[:-1]
     support, size = np.flatnonzero(mass), len(hypotheses)
 
+    scattered = support[np.argsort(np.arange(len(support)) * _GOLDEN % 1)]
+
     def labels() -> Bools:
         """The matrix, over a buffer that a learner cannot make writeable."""
         matrix = np.pad(hypotheses.matrix, ((0, 0), (0, len(mass) - hypotheses.points)))
         return np.frombuffer(matrix.tobytes(), bool).reshape(matrix.shape)
 
     def trial_seconds(m: int) -> float:
-        fits = min(size, 2.0 ** min(m, len(support), 64))
-        return 2e-5 + 3e-8 * m + size * (5e-7 + 3e-9 * len(mass)) + fits * (fit_seconds + 2e-5 + 5e-9 * m)
+        fits = _labellings(hypotheses, scattered[:m].tobytes())
+        return 2e-5 + 3e-8 * m + size * (5e-7 + 3e-9 * len(mass)) + fits * (fit_seconds + 1e-5 + 5e-9 * m)
 
     def exact_seconds(m: int) -> float:
         return 2 * float(len(support)) ** min(m, 40) * trial_seconds(m) if deterministic else inf

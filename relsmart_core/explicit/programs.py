@@ -90,7 +90,7 @@ class Program:
             rows, columns, entries = map(np.concatenate, zip(*terms, strict=True))
             return coo_array((entries, (rows, columns)), shape)
 
-        _route(Size(hypotheses, family), m)
+        self.seconds = _route(Size(hypotheses, family), m).seconds
         self.statistic = statistic = Statistic(hypotheses, family, m)
         self.marginals, self.targets = len(family), len(hypotheses)
         self.means = assemble(statistic.certificate_terms(), (self.marginals, statistic.values))

@@ -42,7 +42,7 @@ def draw_counts(rng: Generator, mass: Floats, m: int, trials: int) -> Counts:
 
 def _sizes(support: int, m: int, cap: int) -> tuple[float, float]:
     """How many multisets of m points there are, and how many patterns of capped counts."""
-    multisets = comb(support + m - 1, m) if m <= 64 and support ** min(m, 8) < 1e60 else inf
+    multisets = comb(support + m - 1, m) if m <= 64 else inf  # Past that, patterns are fewer.
     return min(multisets, 1e99), min(float(cap + 1) ** min(support, 200), 1e99)
 
 

@@ -58,7 +58,7 @@ def _totals(sizes: Counts, m: int) -> Counts:
         return np.full((1, len(sizes)), m)
     slots = m - int(sizes.sum()) + len(sizes) - 1
     bars = np.array(list(combinations(range(slots), len(sizes) - 1)))
-    return np.diff(bars, prepend=-1, append=slots) - 1 + sizes
+    return np.asarray(np.diff(bars, prepend=-1, append=slots) - 1 + sizes)
 
 
 def _log_share(part: Floats, rest: Floats) -> Floats:

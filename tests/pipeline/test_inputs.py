@@ -108,6 +108,7 @@ def test_weights_as_people_save_them(saved, text):
         ("1,-2,3\n", "Row 1, column 2 .* from 0 up"),
         ("1,1e999,3\n", "Row 1, column 2 .* finite"),
         ("1/0,1,1\n", "Row 1, column 1"),
+        ("０．５\n1\n2\n", "Row 1, column 1"),
         ("NaN\n1\n2\n", "Row 1, column 1"),
         ("point,weight\na,\nb,1\nc,2\n", "Row 2, column 2 holds nothing"),
         ("point,weight\na,about 3\nb,1\nc,2\n", "Row 2, column 2 holds 'about 3'"),
@@ -119,6 +120,11 @@ def test_weights_as_people_save_them(saved, text):
 def test_doubtful_weights_are_refused_with_their_place(saved, text, message):
     with pytest.raises(InputError, match=f"file.csv: .*{message}"):
         read_weights(saved(text))
+
+
+@pytest.mark.parametrize("text", ["c,a,b\n0.125,0.5,0.375\n", "c;1/8\na;1/2\nb;3/8\n", "x;1/2\ny;3/8\nz;1/8\n"])
+def test_named_weights_follow_the_header_of_the_class(saved, text):
+    assert read_weights(saved(text), hypotheses=saved("name,a,b,c\nf,0,0,1\n", "class.csv")) == WEIGHTS
 
 
 def test_binary_files(tmp_path):

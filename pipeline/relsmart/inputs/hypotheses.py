@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,17 +19,29 @@ _WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
 _NOT_A_LABEL = 2
 
 
+class Table(NamedTuple):
+    """A class as saved. `points` has the header's names for the columns, and is empty without a header."""
+
+    matrix: Bools
+    names: Names
+    points: list[str]
+
+
 def read_hypotheses(path: str | PathLike[str]) -> tuple[Bools, Names]:
     """The boolean matrix in a file, and the hypotheses' names if it has a column of them.
 
     Labels are 0 and 1, −1 and +1, TRUE and FALSE, or yes and no. Title rows and a header are skipped.
     """
-    path = Path(path)
+    table = read_table(Path(path))
+    return table.matrix, table.names
+
+
+def read_table(path: Path) -> Table:
     with sheets.reading(path):
         if path.suffix.lower() == ".npy":
-            return np.array(label_matrix(sheets.load_array(path))), None
+            return Table(np.array(label_matrix(sheets.load_array(path))), None, [])
         if path.suffix.lower() == ".parquet":
-            return _from_frame(sheets.load_frame(path, lambda rows, columns: check_size(rows, max(1, columns - 1))))
+            return _from_frame(sheets.load_frame(path, lambda rows, width: check_size(rows, max(1, width - 1))))
         return _from_rows(sheets.load_rows(path)[0])
 
 
@@ -40,7 +52,7 @@ def as_hypotheses(labels: Any) -> Bools:
     array([[False,  True],
            [ True,  True]])
     """
-    return _from_frame(labels)[0] if hasattr(labels, "columns") else label_matrix(labels)
+    return _from_frame(labels).matrix if hasattr(labels, "columns") else label_matrix(labels)
 
 
 @lru_cache(maxsize=1024)
@@ -62,7 +74,7 @@ def _is_name_column(heading: str | None, cells: Sequence[str]) -> bool:
     return all(cells) and _are_names(cells)
 
 
-def _from_frame(frame: Any) -> tuple[Bools, Names]:
+def _from_frame(frame: Any) -> Table:
     headings, names = list(frame.columns), None
     while len(headings) > 1:
         cells = tuple("" if value is None else str(value) for value in frame[headings[0]].to_list())
@@ -72,7 +84,7 @@ def _from_frame(frame: Any) -> tuple[Bools, Names]:
     check_size(len(frame), len(headings))
     columns = [np.asarray(frame[heading]) for heading in headings]
     try:
-        return label_matrix(np.column_stack(columns)), names
+        return Table(label_matrix(np.column_stack(columns)), names, list(map(str, headings)))
     except InputError as error:
         raise InputError(f"{error} Columns count from {headings[0]!r}.") from error
 
@@ -113,7 +125,7 @@ def _header_of_labels(rows: list[Row]) -> tuple[Row | None, list[Row]]:
     raise first.error(named, "this row may be a hypothesis or the points' numbers, so start with a header like a,b")
 
 
-def _from_rows(rows: list[Row]) -> tuple[Bools, Names]:
+def _from_rows(rows: list[Row]) -> Table:
     header, body = _split_header(rows)
     width = len(header.cells) if header else sheets.usual_width(body)
     sheets.check_width(body, width)
@@ -135,4 +147,4 @@ def _from_rows(rows: list[Row]) -> tuple[Bools, Names]:
     if wrong.any():
         row, column = np.unravel_index(wrong.argmax(), wrong.shape)
         raise body[row].error(skip + int(column), problem)
-    return labels == 1, names
+    return Table(labels == 1, names, header.cells[skip:width] if header else [])

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from relsmart.inputs import sheets
+from relsmart.inputs.hypotheses import read_table
 from relsmart.inputs.sheets import Row
 from relsmart_core.errors import InputError
 
@@ -21,25 +22,34 @@ _MISSING = ("", "-", "?", "na", "n/a", "#n/a", "#div/0!", "nan", "inf", "null", 
 _FORMS = "write a weight like 0.25, 1/4 or 25%, with no thousands separator"
 
 
-def read_weights(path: str | PathLike[str]) -> tuple[float, ...]:
-    """The weights in a file, in the order of the points and not yet normalised.
+def read_weights(path: str | PathLike[str], *, hypotheses: str | PathLike[str] | None = None) -> tuple[float, ...]:
+    """The weights in a file, not yet normalised. They may be written as 0.25, 0,25, 1/4 or 25%.
 
-    They may have names beside or above them, and be written as 0.25, 0,25, 1/4 or 25%.
+    They come in the file's order. But if they have names, and the header of the class in the file
+    `hypotheses` has the same names, they come in the order of that header.
     """
-    path = Path(path)
-    with sheets.reading(path):
-        if path.suffix.lower() == ".npy":
-            array = sheets.load_array(path)
-            if array.ndim not in (1, 2) or (array.ndim == 2 and 1 not in array.shape):
-                raise InputError(f"Got weights of shape {array.shape}; use one row or one column.")
-            _check_size(array.size, 1)
-            return _values([(Row(i, [str(value)]), 0) for i, value in enumerate(array.ravel().tolist(), 1)])
-        if path.suffix.lower() == ".parquet":
-            frame = sheets.load_frame(path, _check_size)
-            rows = [Row(i, [str(value) for value in row]) for i, row in enumerate(frame.iter_rows(), 1)]
-            return _values(_weight_cells(Row(0, frame.columns), rows))
-        rows, separator = sheets.load_rows(path)
-        return _values(_weight_cells(*_split_header(rows, separator)))
+    with sheets.reading(Path(path)):
+        cells, names = _read_cells(Path(path))
+        values = _values(cells)
+    if hypotheses is not None and len(set(names)) == len(values):
+        points = read_table(Path(hypotheses)).points
+        if sorted(points) == sorted(names):
+            return tuple(map(dict(zip(names, values, strict=True)).__getitem__, points))
+    return values
+
+
+def _read_cells(path: Path) -> tuple[list[Cell], list[str]]:
+    if path.suffix.lower() == ".npy":
+        array = sheets.load_array(path)
+        if array.ndim not in (1, 2) or (array.ndim == 2 and 1 not in array.shape):
+            raise InputError(f"Got weights of shape {array.shape}; use one row or one column.")
+        _check_size(array.size, 1)
+        return [(Row(i, [str(value)]), 0) for i, value in enumerate(array.ravel().tolist(), 1)], []
+    if path.suffix.lower() == ".parquet":
+        frame = sheets.load_frame(path, _check_size)
+        rows = [Row(i, [str(value) for value in row]) for i, row in enumerate(frame.iter_rows(), 1)]
+        return _weight_cells(Row(0, frame.columns), rows)
+    return _weight_cells(*_split_header(*sheets.load_rows(path)))
 
 
 def _check_size(rows: int, columns: int) -> None:
@@ -50,6 +60,10 @@ def _check_size(rows: int, columns: int) -> None:
 def _is_text(cell: str) -> bool:
     """Whether a cell is a name, and not a weight or an attempt at one."""
     return cell.lower() not in _MISSING and not re.match(r"[-+−.,($]?\d", cell)
+
+
+def _is_broken_weight(cell: str) -> bool:
+    return cell.lower() in _MISSING or not (_is_text(cell) or cell.isdigit() or any(map(str.isalpha, cell)))
 
 
 def _is_heading(cells: list[str]) -> bool:
@@ -64,8 +78,7 @@ def _split_header(rows: list[Row], separator: str) -> tuple[Row | None, list[Row
     if start is None:
         raise rows[-1].error(len(rows[-1].cells) - 1, f"no row has weights, so {_FORMS}")
     header, body = sheets.find_header(rows, start)
-    above = header or (rows[start - 1] if start else None)
-    if above and above.cells[-1].lower() in _MISSING:
+    if start and _is_broken_weight((above := header or rows[start - 1]).cells[-1]):
         raise above.error(len(above.cells) - 1, _FORMS)
     if separator == "," and len(body) > 1 and header is None:
         body = _join_decimals(body)
@@ -84,8 +97,8 @@ def _join_decimals(body: list[Row]) -> list[Row]:
     return joined
 
 
-def _weight_cells(header: Row | None, body: list[Row]) -> list[Cell]:
-    """Find the one row or column of weights among the names."""
+def _weight_cells(header: Row | None, body: list[Row]) -> tuple[list[Cell], list[str]]:
+    """The one row or column of weights, and their names if they have any."""
     width = len(header.cells) if header else sheets.usual_width(body)
     sheets.check_width(body, width)
     _check_size(len(body), width)
@@ -97,7 +110,8 @@ def _weight_cells(header: Row | None, body: list[Row]) -> list[Cell]:
         header, body = first, body[1:]
     if len(body) == 1:
         named = header is not None and width > 1 and header.cells[0].lower() in sheets.NAME_HEADINGS
-        return [(body[0], column) for column in range(max(skip, named), width)]
+        skip = max(skip, named)
+        return [(body[0], column) for column in range(skip, width)], header.cells[skip:] if header else []
 
     if width > 1 and body[-1].cells[0].lower() in ("total", "sum"):
         body = body[:-1]
@@ -108,7 +122,8 @@ def _weight_cells(header: Row | None, body: list[Row]) -> list[Cell]:
             raise first.error(column, "use one row or column of weights, beside names or point numbers in order")
     if width > 1 and weights == 0 and _is_numbering(columns[0]):
         raise first.error(1, _FORMS)
-    return [(row, weights) for row in body]
+    others = columns[:weights] + columns[weights + 1 :]
+    return [(row, weights) for row in body], others[-1] if others else []
 
 
 def _is_numbering(cells: list[str]) -> bool:

@@ -41,7 +41,7 @@ class Adversary:
             farthest_consistent(self.bits, seen, self.metric, self.far, self.effort, out)
             if len(self.bits) > _RIVALS:
                 self._list_rivals()
-        return np.minimum(distances.take(self.place, axis=1) * self.unit, 1.0)
+        return np.asarray(np.minimum(distances.take(self.place, axis=1) * self.unit, 1.0))
 
     def _list_rivals(self) -> None:
         for h in np.flatnonzero(self.effort > len(self.bits)).tolist():

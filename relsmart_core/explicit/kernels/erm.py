@@ -13,6 +13,7 @@ from relsmart_core.protocols import Floats
 
 _SMALL_CELL = 48
 _LEAF = 8
+_NEIGHBOURS = 12
 _LONG_SEARCH = 96
 
 
@@ -93,7 +94,8 @@ def _search(rows: Words, metric: Ints | None, farthest: Ints, steps: Ints) -> No
     """Fill in the negative entries of `farthest` by branch and bound, counting each search's `steps`.
 
     A node is skipped if the triangle inequality, or the points on which all its rows agree, show that it
-    cannot beat the record. The first guess is the previous row's answer.
+    cannot beat the record. The first guess is the previous row's answer, and the rows just before give a
+    ceiling at which to stop.
     """
     radius, low, high, outermost = _tree(rows, metric)
     leaves, stack, rival = len(outermost) // 2, np.empty(64, np.int64), 0
@@ -101,7 +103,12 @@ def _search(rows: Words, metric: Ints | None, farthest: Ints, steps: Ints) -> No
         if farthest[i] >= 0:
             continue
         best, stack[0], depth, work = _distance(rows, i, rows, rival, metric), 1, 1, 0
-        while depth:
+        ceiling = radius[i] + outermost[1]
+        for j in range(i - 1, max(i - _NEIGHBOURS, 0) - 1, -1):
+            if best == ceiling:
+                break
+            ceiling = min(ceiling, farthest[j] + _distance(rows, i, rows, j, metric))
+        while depth and best < ceiling:
             depth -= 1
             node = stack[depth]
             if radius[i] + outermost[node] <= best:
