@@ -10,8 +10,7 @@ RUN apt-get update \
 
 # Ray's default extra has the agent that answers those probes.
 COPY . /source
-# hadolint ignore=DL3013
-RUN pip install --no-cache-dir /source "ray[default]"
+RUN pip install --no-cache-dir --constraint /source/constraints.txt /source "ray[default]"
 
 # Without this file, a Ray head asks the cloud providers' metadata addresses where it is running.
 RUN useradd --create-home --uid 1000 relsmart \

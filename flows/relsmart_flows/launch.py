@@ -51,11 +51,12 @@ def run_flow(
 ) -> Results:
     """Run an entered session as a flow, on the user's Prefect server or else on a temporary one.
 
-    Call it from the main thread. If cells failed, the flow run is marked as failed and the results are returned all the same.
+    Call it from the main thread. If cells failed, the flow run is marked as failed and the results are
+    returned all the same.
     """
     with _lasting_interrupts(session), ExitStack() as stack:
         ray = stack.enter_context(ExitStack())
-        engine = ray.enter_context(ray_engine(workers=workers, address=address, verbose=verbose))
+        engine = ray.enter_context(ray_engine(workers=workers, address=address, verbose=verbose, wait=False))
 
         @contextmanager
         def started_engine() -> Iterator[Engine]:

@@ -5,10 +5,11 @@ cloud metadata addresses where it is running. That is why Ray is pinned to one m
 """
 
 import os
+import signal
+import sys
 import threading
 from multiprocessing.connection import Connection
 from pathlib import Path
-from sys import argv
 from typing import Any
 
 import ray
@@ -106,6 +107,7 @@ def main(parent: Connection) -> None:
     except InputError as error:
         parent.send(error)
         return
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # Ray's own handler prints a stack trace
     tasks = RayTasks(request.software)
     threading.Thread(target=_report, args=(tasks, parent), daemon=True).start()
     while True:
@@ -113,5 +115,5 @@ def main(parent: Connection) -> None:
 
 
 if __name__ == "__main__":
-    os.set_inheritable(int(argv[1]), False)
-    main(Connection(int(argv[1])))
+    os.set_inheritable(int(sys.argv[1]), False)
+    main(Connection(int(sys.argv[1])))

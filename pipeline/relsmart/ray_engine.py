@@ -201,12 +201,14 @@ def _child_driver(workers: int | None, address: str | None, verbose: bool) -> It
 
 
 @contextmanager
-def ray_engine(*, workers: int | None = None, address: str | None = None, verbose: bool = False) -> Iterator[Engine]:
+def ray_engine(
+    *, workers: int | None = None, address: str | None = None, verbose: bool = False, wait: bool = True
+) -> Iterator[Engine]:
     """An engine on the cluster at `address`, else on the caller's Ray session, else on a Ray of its own.
 
-    A Ray of its own has `workers` processes, by default one per usable core, and starts in the background.
-    Elsewhere `workers` caps the calls that run at once. Leaving the block cancels the pending calls and
-    stops whatever was started for them.
+    A Ray of its own has `workers` processes, by default one per usable core. Without `wait`, it goes on
+    starting while the block runs. Elsewhere `workers` caps the calls that run at once. Leaving the block cancels
+    the pending calls and stops whatever was started for them.
 
     Raises
     ------
@@ -231,4 +233,6 @@ def ray_engine(*, workers: int | None = None, address: str | None = None, verbos
             tasks.cancel()
     else:
         with _child_driver(workers, None, verbose) as relay:
+            if wait:
+                relay.receive()
             yield RayEngine(relay, limit=None)

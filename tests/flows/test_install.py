@@ -16,6 +16,15 @@ from filelock import FileLock
 from processes import BIN, ROOT, wait_for, wait_while_running
 
 SOURCES = ("pyproject.toml", "README.md", "LICENSE", "flows", "pipeline", "relsmart_core")
+NIGHT = """
+problem = "minority"
+n = [1e12, 1e14, 1e16, 1e18, 1e20]
+beta = [0.35, 0.4, 0.45, 0.5]
+learners = "erm"
+certifiers = "repeat"
+precision = 0.04
+blowup.tolerance = 0.2
+"""
 
 
 def call(*command, cwd):
@@ -90,24 +99,21 @@ def test_a_git_url_runs_the_main_job(installed, sandbox):
 
 def test_a_schedule_fires_refines_and_survives_a_kill(installed, sandbox):
     add_lookalikes(sandbox.work)
-    (sandbox.work / "night.toml").write_text(
-        'problem = "minority"\nn = [1e6, 1e7, 1e8, 1e9, 1e10]\nbeta = 0.5\nlearners = "erm"\ncertifiers = "repeat"\n'
-        "precision = 0.04\nblowup.tolerance = 0.2\n"
-    )
+    (sandbox.work / "night.toml").write_text(NIGHT)
     relsmart = installed / "wheel" / "bin" / "relsmart"
     assert sandbox.run(relsmart, "run", "night.toml", "--out", "out", "--inline").returncode == 0
     every_other_second = "* * * * * */2"
-    command = relsmart, "schedule", "night.toml", "--out", "out", "--cron", every_other_second, "--budget", "4s"
+    command = relsmart, "schedule", "night.toml", "--out", "out", "--cron", every_other_second, "--workers", "1"
 
-    def start():
-        process = sandbox.start(*command, "--workers", "1")
+    def start(budget):
+        process = sandbox.start(*command, "--budget", budget)
         announced = r"UI is at (\S+)\. Its password is the text in (.+)"
         return process, *wait_while_running(process, lambda: re.search(announced, process.log.read_text())).groups()
 
     def said(process, words, times):
         wait_while_running(process, lambda: process.log.read_text().count(words) >= times)
 
-    first, _, _ = start()
+    first, _, _ = start("1s")
     rival = sandbox.run(*command)
     assert rival.returncode == 2
     assert "already running" in rival.stderr
@@ -117,7 +123,7 @@ def test_a_schedule_fires_refines_and_survives_a_kill(installed, sandbox):
     first.kill()
     sandbox.wait_until_empty()
 
-    second, url, login_file = start()
+    second, url, login_file = start("7s")  # rounds grow dearer, and only complete ones show
     said(second, "Run ended: Completed", 1)
     login = (sandbox.root / login_file).read_text()
     assert (sandbox.root / login_file).stat().st_mode & 0o077 == 0
@@ -141,6 +147,7 @@ def test_a_schedule_fires_refines_and_survives_a_kill(installed, sandbox):
     assert all(earlier["end_time"] <= later["start_time"] for earlier, later in pairwise(runs))
     assert {runs[0]["id"], runs[2]["id"]} <= {artifact["flow_run_id"] for artifact in artifacts}
     assert "Skipped" in second.log.read_text()
-    _, one, two = pl.read_parquet(sandbox.work / "out" / "history.parquet").head(3).to_dicts()
-    assert two["trials"] > one["trials"]
-    assert two["hi"] - two["lo"] < one["hi"] - one["lo"]
+    history = pl.read_parquet(sandbox.work / "out" / "history.parquet")
+    _, one, two, *_ = history.with_columns(width=pl.col("hi") - pl.col("lo")).partition_by("run")
+    assert two["trials"].sum() > one["trials"].sum()
+    assert (two["width"] < one["width"]).any()

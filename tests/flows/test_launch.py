@@ -168,7 +168,9 @@ from relsmart_flows import sweep
 def theirs():
     with pytest.raises(relsmart.InputError, match="Did you mean 'small'"):
         sweep("smal")
-    results = sweep({"problem": "minority", "n": 10000, "beta": 0.5, "m": [10, 20], "learners": "erm"}, "out")
+    spec = {"problem": "minority", "beta": 0.5, "m": [10, 20], "learners": "erm", "trials": 256}
+    spec["sweep"] = [{"n": 10**40}, {"n": 10**4, "certifiers": [lambda sample: 1.0]}]  # neither fits in JSON
+    results = sweep(spec, "out")
     with get_client(sync_client=True) as client:
         analytics = client.request("GET", "/admin/settings").json()["server"]["analytics_enabled"]
         stranger = httpx.post(f"{client.api_url}flows/count", trust_env=False).status_code
@@ -178,5 +180,5 @@ theirs()
 """)
     done = sandbox.run(sys.executable, "theirs.py")
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == [[10, 20], False, 401]
+    assert json.loads(done.stdout) == [[10, 20, 10, 20], False, 401]
     sandbox.wait_until_empty()

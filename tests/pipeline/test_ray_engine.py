@@ -1,5 +1,7 @@
 import os
+import shutil
 import signal
+import subprocess
 import sys
 from functools import partial
 from importlib import import_module
@@ -155,3 +157,27 @@ cluster.internal_kv_put(b"CLUSTER_METADATA", json.dumps(metadata).encode(), True
 """)
     with pytest.raises(InputError, match=r"(?s)same versions.*Ray: 2\.0\.0"), ray_engine(address=head.address):
         pass
+
+
+def test_a_machine_outside_the_cluster_joins_it_for_the_run(sandbox):
+    apart = "unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"  # hides the cluster's processes
+    if not shutil.which("unshare") or subprocess.run([*apart, "true"], capture_output=True).returncode:
+        pytest.skip("needs process namespaces")
+    head = sandbox.ray_node("--head", "--num-cpus=1")
+    before = {process.pid for process in sandbox.processes() if process.name() == "raylet"}
+    script = f"""
+import psutil
+from relsmart.ray_engine import ray_engine
+
+def nodes_here():
+    return sum(p.name() == "raylet" and p.status() != "zombie" for p in psutil.process_iter())
+
+with ray_engine(address={head.address!r}) as engine:
+    engine.submit(0, lambda: psutil.Process().ppid())
+    while not (done := engine.collect(1)):
+        pass
+    print(done[0][1], engine.slots, nodes_here())
+print(nodes_here())
+"""
+    done = sandbox.run(*apart, sys.executable, "-c", script)
+    assert done.stdout.split() == [str(*before), "2", "1", "0"], done.stderr
