@@ -16,7 +16,6 @@ from relsmart.search import ABOVE, BELOW, Bracket, bracket
 from relsmart.spec import Goal
 from relsmart.stopping import sides
 
-_METHODS = ("exact", "literal", "profile", "asymptotic")
 _UNFINISHED = ("failed", "partial")
 _FLIPPED = {"none": "none", "lower": "upper", "upper": "lower"}
 
@@ -156,4 +155,4 @@ def _quality(sizes: Iterable[_Size]) -> dict[str, str | None]:
         bounds |= learned.bounds | {_FLIPPED[bound] for bound in (certified.bounds if certified else ())}
     bounds -= {"none"}
     bound = "mixed" if len(bounds) > 1 else next(iter(bounds), "none")
-    return {"method": max(methods, key=_METHODS.index, default=None), "bound": bound}
+    return {"method": max(methods, key=schemas.METHODS.index, default=None), "bound": bound}

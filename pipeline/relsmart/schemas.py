@@ -40,5 +40,8 @@ FITS = pl.Schema(
 )
 HISTORY = pl.Schema({"run": pl.Int64(), "finished": pl.Datetime("us", "UTC"), "rounds": pl.Int64(), **FITS})
 
+METHODS = ("exact", "literal", "profile", "asymptotic")
+"""From the strongest to the weakest."""
+
 FIT_KEY = ("problem", "instance", "beta", "learner", "certifier", "level", "alpha", "eta")
 """The columns that tell one fit from another. With n, they tell one crossing from another."""

@@ -36,13 +36,17 @@ def bracket(sides: Mapping[int, int]) -> Bracket:
 
 
 def coarse_grid(horizon: int, reach: int) -> list[int]:
-    """Powers of two from 1 to the horizon, closer together near it, where the curves fall.
+    """Powers of two from 1 to the horizon, closer together at both ends, where curves fall.
 
     >>> coarse_grid(10**6, 10**300)
-    [1, 32, 1024, 4096, 16384, 32768, 65536, 262144, 1048576]
+    [1, 8, 32, 1024, 4096, 16384, 32768, 65536, 262144, 1048576]
     """
     top = (max(horizon, 1) - 1).bit_length()
-    powers = {top * quarter // 4 for quarter in range(4)} | set(range(top, max(top - 9, -1), -2))
+    powers = (
+        {top * quarter // 4 for quarter in range(4)}
+        | {min(3, top), min(10, top)}
+        | set(range(top, max(top - 9, -1), -2))
+    )
     return sorted({min(2**power, reach) for power in powers})
 
 

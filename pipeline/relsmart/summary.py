@@ -1,6 +1,7 @@
 """The short tables that a person reads."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from statistics import median_low
 from typing import TYPE_CHECKING, Any
 
@@ -61,7 +62,9 @@ def fits_table(fits: pl.DataFrame) -> Table:
         "n": lambda row: Number(f"{size(row['n_min'])} to {size(row['n_max'])}") if row["n_min"] else MISSING,
     }
     keys = ("instance", "beta", "learner", "certifier", "level", "alpha", "eta")
-    return _table("Sample-blowup exponents", fits, keys, columns, most=None)
+    table = _table("Sample-blowup exponents", fits, keys, columns, most=None)
+    scope = "An interval is for the slope over the sizes shown; a prediction is for the limit."
+    return replace(table, notes=[scope, *table.notes])
 
 
 def crossings_table(crossings: pl.DataFrame, most: int | None = MOST_ROWS, title: str = "Samples needed") -> Table:

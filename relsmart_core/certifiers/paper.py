@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from math import ceil, comb, floor, log
 
 import numpy as np
@@ -13,6 +13,7 @@ from scipy.special import betainc
 from relsmart_core.certifiers.plugin import TARGETS
 from relsmart_core.errors import InputError
 from relsmart_core.marginals import OUTSIDE, Marginal
+from relsmart_core.numerics import typed
 from relsmart_core.protocols import MAX_M, Curve, Exact, Experiment, Floats, Route, Sampler
 from relsmart_core.sampling.collisions import collision_cdf, collision_error
 from relsmart_core.sampling.literal import (
@@ -126,6 +127,11 @@ class Paper:
         return np.where(self.tester.accepts(samples), self.value, 1.0)
 
 
+def paper_bound(beta: float) -> float | None:
+    """The exponent 2 − 14β of Theorems 3.1 and 4.1, which fix β below 1/8."""
+    return float(2 - 14 * typed(beta)) if beta < 1 / 8 else None
+
+
 def paper_curve(certifier: Paper, marginal: Marginal, sampler: Sampler) -> Curve:
     """The expected output of the paper's certifier."""
     n, tester = certifier.n, certifier.tester
@@ -158,16 +164,19 @@ def paper_curve(certifier: Paper, marginal: Marginal, sampler: Sampler) -> Curve
         method, gap = route(m).method, 1 - certifier.value
         ripple = gap * tester.tooth(m) if marginal.is_uniform else 0.0
         if method == "asymptotic":
-            # The law gives the mean itself. Drawing votes from it would only add noise.
             rejection, bias = tester.rejection(m)
-            rate = certifier.value + gap * rejection
-            return Experiment(TARGETS, lambda rng, trials: np.full((trials, 1), rate), bias, ripple)
+            return Experiment(TARGETS, partial(_voted, certifier.value, rejection), bias, ripple)
         if method == "profile":
             return Experiment(TARGETS, lambda rng, trials: _tallied(rng, certifier, m, trials), ripple=ripple)
         draw = literal_draw(point_sampler(marginal, n), m, certifier.outputs)
         return Experiment(TARGETS, draw, ripple=ripple)
 
     return Curve("paper-1", MAX_DRAWS if literal else MAX_M, route, prepare, certifier.learner)
+
+
+def _voted(value: float, rejection: float, rng: Generator, trials: int) -> Floats:
+    """Outputs with the verdict drawn from the limit law."""
+    return np.where(rng.random((trials, 1)) < rejection, 1.0, value)
 
 
 def _tallied(rng: Generator, certifier: Paper, m: int, trials: int) -> Floats:

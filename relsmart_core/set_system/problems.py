@@ -5,12 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from relsmart_core.certifiers.paper import Paper, paper_curve
+from relsmart_core.certifiers.paper import Paper, paper_bound, paper_curve
 from relsmart_core.certifiers.plugin import TARGETS, plugin_curve
 from relsmart_core.certifiers.repeat import Repeat, repeat_curve
 from relsmart_core.errors import InputError
 from relsmart_core.marginals import Marginal
-from relsmart_core.numerics import typed
 from relsmart_core.protocols import MAX_M, Curve, Exact, Instance, Problem, Route, Sampler, Setting
 from relsmart_core.set_system.bayes import bayes_curve
 from relsmart_core.set_system.listed import listed_curve
@@ -101,7 +100,7 @@ def _set_system(setting: Setting) -> Instance:
             for learner in ("bayes", "validate", "guessing")
             for certifier, exponent in exponents.items()
         },
-        paper_bound=float(2 - 14 * typed(system.beta)),
+        paper_bound=paper_bound(system.beta),
         landmarks=(system.zeros,),
     )
 

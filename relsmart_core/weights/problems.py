@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cache, partial
 from typing import Any, get_args
 
-from relsmart_core.certifiers.paper import Paper, paper_curve
+from relsmart_core.certifiers.paper import Paper, paper_bound, paper_curve
 from relsmart_core.certifiers.plugin import plugin_curve
 from relsmart_core.certifiers.repeat import Repeat, repeat_curve
 from relsmart_core.errors import InputError
@@ -66,7 +66,7 @@ def _minority(setting: Setting) -> Instance:
     instance = _instance("minority", weight_class, setting, 16 * rare, certifiers)
     if not marginal.is_uniform:
         return replace(instance, landmarks=(rare,))
-    return replace(instance, predicted=predicted, paper_bound=float(2 - 14 * typed(beta)), landmarks=(rare,))
+    return replace(instance, predicted=predicted, paper_bound=paper_bound(beta), landmarks=(rare,))
 
 
 def _singletons(setting: Setting) -> Instance:

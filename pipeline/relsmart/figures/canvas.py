@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
 
 from relsmart.display import size
+from relsmart.schemas import METHODS
 from relsmart_core.errors import InputError, unknown
 
 COLUMN_INCHES = 3.4
@@ -93,6 +94,11 @@ def select(frame: pl.DataFrame, where: Mapping[str, Any], what: str) -> pl.DataF
 def series(frame: pl.DataFrame, keys: Sequence[str]) -> list[tuple[str, pl.DataFrame]]:
     """The frame split by the keys. Each part is labelled by its learner and certifier, and by what varies."""
     named = [key for key in keys if key in ("learner", "certifier") or frame[key].n_unique() > 1]
+    if "instance" in named and frame["instance"].n_unique() == frame["problem"].n_unique():
+        named.remove("instance")  # the problem's name tells them apart, and is shorter
+        named = list(dict.fromkeys(["problem", *named]))
+    elif "problem" in named:
+        named.remove("problem")
     parts = frame.partition_by(list(keys), maintain_order=True)
     return [(describe({key: part[key][0] for key in named}), part) for part in parts]
 
@@ -103,7 +109,9 @@ def describe(values: Mapping[str, Any]) -> str:
     >>> describe({"instance": "minority", "beta": 0.1, "learner": "erm", "certifier": "paper"})
     'minority, β = 0.1, erm vs paper'
     """
-    given = {key: value for key, value in values.items() if value is not None and key != "problem"}
+    given = {key: value for key, value in values.items() if value is not None}
+    if "instance" in given:
+        given.pop("problem", None)
     if "learner" in given and "certifier" in given:
         given["learner"] += f" vs {given.pop('certifier')}"
     words = (v if isinstance(v, str) else f"{_SYMBOLS.get(key, key)} = {size(v)}" for key, v in given.items())
@@ -111,9 +119,14 @@ def describe(values: Mapping[str, Any]) -> str:
 
 
 def finish(ax: Axes, frame: pl.DataFrame, entries: Sequence[tuple[Artist | Any, str]], *keys: str) -> Axes:
-    """Title the axes by what all rows share, and put the legend beneath them."""
+    """Title the axes by what all rows share and by their weakest method, and put the legend beneath them."""
     shared = {key: frame[key][0] for key in keys if frame[key].n_unique() == 1}
-    ax.set_title(_text(describe(shared), 52), loc="left")
+    weakest = max(frame["method"].drop_nulls().unique(), key=METHODS.index)
+    ax.set_title(_text(f"{describe(shared)} ({weakest})".strip(), 44), loc="left")
+    for name in "xy":  # a quantity that hardly varies must look it
+        lo, hi = getattr(ax, f"get_{name}lim")()
+        if getattr(ax, f"get_{name}scale")() == "log" and hi < 2 * lo:
+            ax.set(**{f"{name}lim": (lo / 1.5, hi * 1.5)})
     labels = [_text(label, 50) for _, label in entries]
     ax.legend(
         [handle for handle, _ in entries],
@@ -168,4 +181,5 @@ def _tick(value: float, _: int | None) -> str:
 
 def _text(words: str, width: int) -> str:
     """Wrapped, and safe from being read as mathematics."""
-    return textwrap.fill(words, width, max_lines=3, placeholder="…").replace("$", r"\$")
+    unbroken = words.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    return textwrap.fill(unbroken, width, max_lines=3, placeholder="…").replace("$", r"\$")

@@ -57,7 +57,7 @@ def sections(results: Results) -> list[Section]:
             "A level line is a bounded blowup. A number in the legend is the exponent.",
             plots.plot_ratio,
             _panels(
-                crossings.filter(plots.BOTH_CROSS, pl.col("n").n_unique().over(_SETTING) > 1),
+                crossings.filter("fitted"),
                 ["beta"],
                 goal=True,
             )
@@ -83,7 +83,7 @@ def sections(results: Results) -> list[Section]:
             "Local slope against n",
             "The slope between neighbouring sizes. Where it still drifts, the exponent has not reached its limit.",
             plots.plot_local_slopes,
-            _panels(crossings.drop_nulls("local_slope"), _SETTING, goal=True),
+            _panels(crossings.filter("fitted").drop_nulls("local_slope"), _SETTING, goal=True),
         ),
         Section(
             "curves",
@@ -129,8 +129,7 @@ def blowup_png(results: Results) -> bytes:
 
 
 def _paired(results: Results) -> list[dict[str, Any]]:
-    both = results.crossings.filter(plots.BOTH_CROSS)
-    return _panels(both.filter(pl.col("n").n_unique().over(_SETTING) > 1), _SETTING, goal=True)
+    return _panels(results.crossings.filter("fitted"), _SETTING, goal=True)
 
 
 def _panels(rows: pl.DataFrame, keys: Any, *, goal: bool = False) -> list[dict[str, Any]]:

@@ -10,14 +10,14 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from relsmart.display import fixed
 from relsmart.figures.canvas import GUIDE, axes_or_new, finish, logarithmic, look, select, series
 from relsmart.results import Results
 from relsmart.schemas import FIT_KEY
 
-BOTH_CROSS = pl.col("m_certified").is_not_null() & pl.col("m_learned").is_not_null()
+_BOTH_CROSS = pl.col("m_certified").is_not_null() & pl.col("m_learned").is_not_null()
 _SETTING = ("instance", "beta")
 _DASHES = (0, (4, 3))
 _PREDICTED = (Line2D([], [], color="black", linewidth=0.7, linestyle=_DASHES), "predicted")
@@ -25,7 +25,7 @@ _PREDICTED = (Line2D([], [], color="black", linewidth=0.7, linestyle=_DASHES), "
 
 def plot_blowup(results: Results, ax: Axes | None = None, **where: Any) -> Axes:
     """`m_learned` against `m_certified`, with each fit, its prediction, and the slopes 1 and 2."""
-    rows = select(_with_fits(results).filter(BOTH_CROSS), where, "pair of crossings")
+    rows = select(_with_fits(results).filter(_BOTH_CROSS), where, "pair of crossings")
     ax = axes_or_new(ax)
     logarithmic(ax, "xy")
     entries: list[tuple[Any, str]] = []
@@ -55,7 +55,7 @@ def plot_blowup(results: Results, ax: Axes | None = None, **where: Any) -> Axes:
 
 def plot_ratio(results: Results, ax: Axes | None = None, **where: Any) -> Axes:
     """`m_learned` over `m_certified` against n. It shows bounded and unbounded blowups, which have no slope."""
-    rows = select(_with_fits(results).filter(BOTH_CROSS), where, "pair of crossings").with_columns(
+    rows = select(_with_fits(results).filter(_BOTH_CROSS), where, "pair of crossings").with_columns(
         ratio=pl.col("m_learned") / pl.col("m_certified"),
         ratio_lo=pl.col("m_learned_lo") / pl.col("m_certified_hi"),
         ratio_hi=pl.col("m_learned_hi") / pl.col("m_certified_lo"),
@@ -80,11 +80,12 @@ def plot_exponents(results: Results, ax: Axes | None = None, **where: Any) -> Ax
         ax.plot(part["beta"], part["predicted"], color="black", linewidth=0.5, linestyle=_DASHES, marker="_")
     if rows["predicted"].is_not_null().any():
         entries.append(_PREDICTED)
-    bound = rows.drop_nulls("paper_bound").filter(pl.col("paper_bound") >= 0).unique("beta").sort("beta")
+    bound = rows.drop_nulls("paper_bound").unique("beta").sort("beta")
     if len(bound):
         (line,) = ax.plot(bound["beta"], bound["paper_bound"], color=GUIDE, linewidth=0.9, marker=".")
         entries.append((line, "the paper's 2 − 14β"))
-    ax.xaxis.set_major_locator(MaxNLocator(5))
+    betas = rows["beta"].unique().sort().to_list()
+    ax.xaxis.set_major_locator(FixedLocator(betas) if len(betas) == 1 else MaxNLocator(5))
     ax.set(xlabel="β", ylabel="exponent")
     return finish(ax, rows, entries, "instance")
 
@@ -166,7 +167,7 @@ def plot_history(results: Results, ax: Axes | None = None, **where: Any) -> Axes
 
 
 def _with_fits(results: Results) -> pl.DataFrame:
-    fits = results.fits.select(*FIT_KEY, "exponent", "predicted", verdict="status")
+    fits = results.fits.select(*FIT_KEY, "exponent", "predicted", verdict="status", fit_bound="bound")
     return results.crossings.join(fits, on=FIT_KEY, nulls_equal=True, maintain_order="left")
 
 
@@ -176,7 +177,10 @@ def _exponents(fits: pl.DataFrame) -> pl.DataFrame:
 
 def _verdict(part: pl.DataFrame) -> str:
     exponent, verdict = part["exponent"][0], part["verdict"][0]
-    return str(verdict) if exponent is None else fixed(exponent, 2) + ("" if verdict == "ok" else f" ({verdict})")
+    if exponent is None:
+        return str(verdict)
+    caveats = [verdict] * (verdict != "ok") + [f"{part['fit_bound'][0]} bounds"] * (part["fit_bound"][0] != "none")
+    return fixed(exponent, 2) + (f" ({', '.join(caveats)})" if caveats else "")
 
 
 def _arms(part: pl.DataFrame, column: str) -> Any:

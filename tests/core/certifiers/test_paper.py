@@ -14,8 +14,14 @@ from tolerances import mean_slack
 
 
 def rate(certifier, m):
+    """The mean of the law that a cell draws from, checked against its draws."""
     cell = paper_curve(certifier, Marginal(), "auto").prepare(m)
-    return cell.values[0] if isinstance(cell, Exact) else cell.draw(default_rng(0), 2).mean()
+    if isinstance(cell, Exact):
+        return cell.values[0]
+    mean = certifier.value + (1 - certifier.value) * certifier.tester.rejection(m)[0]
+    outputs = cell.draw(default_rng(0), 20_000)
+    assert abs(outputs.mean() - mean) < mean_slack(outputs)
+    return mean
 
 
 def test_tester_follows_its_definition():
