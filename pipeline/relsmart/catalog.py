@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from relsmart.bulk import bulk
 from relsmart.manifest import Manifest, Place, Role, Site, Subject, Sweep, conflicts
@@ -128,14 +129,11 @@ class _Builder:
             matrix, names = as_hypotheses(given(n) if callable(given) else given), None
         if n is not None and matrix.shape[1] != n:
             raise InputError(f"n = {n}, but hypotheses has {matrix.shape[1]} columns; give one for each point.")
-        content = _digest([matrix.shape, sha256(np.packbits(matrix).tobytes()).hexdigest(), names])
-        return Setting(hypotheses=matrix, names=names), content
+        return Setting(hypotheses=matrix, names=names), _digest([_matrix_digest(matrix), names])
 
     def _site(self, setting: Setting, content: str) -> Site:
         instance = self.problem.build(setting)
-        label = instance.label
-        if isinstance(self.spec.hypotheses, str):
-            label = label.replace(self.source.name, Path(self.spec.hypotheses).name, 1)
+        label = instance.label.replace(self.source.name, self._class_name(setting), 1)
         subjects = {}
         for role, plugin in self.cast:
             try:
@@ -151,6 +149,17 @@ class _Builder:
         predicted = tuple((pair[0], pair[1], value) for pair, value in instance.predicted.items() if names >= set(pair))
         measured = (tuple(subjects.values()), predicted, instance.paper_bound, instance.landmarks)
         return Site(self.source.name, label, instance.n, setting.beta, instance.horizon, *measured)
+
+    def _class_name(self, setting: Setting) -> str:
+        """A function's classes share a name, so that a fit runs over them. An array has only its content."""
+        given = self.spec.hypotheses
+        if setting.hypotheses is None:
+            return self.source.name
+        if isinstance(given, str):
+            return Path(given).name
+        if callable(given):
+            return str(getattr(given, "__name__", self.source.name))
+        return f"{self.source.name} {_matrix_digest(setting.hypotheses)[:8]}"
 
     def _curve(self, instance: Instance, role: Role, plugin: Plugin) -> Curve:
         sampler = self.spec.sampler
@@ -168,6 +177,10 @@ class _Builder:
         for m in self.spec.m or (1, last):
             curve.route(m)
         return curve
+
+
+def _matrix_digest(matrix: NDArray[np.bool_]) -> str:
+    return _digest([matrix.shape, sha256(np.packbits(matrix).tobytes()).hexdigest()])
 
 
 def _content(marginal: Marginal) -> str:

@@ -90,7 +90,9 @@ def _marginal(given: Any, info: ValidationInfo) -> Marginal:
         from relsmart.inputs import read_weights
 
         path = Path(_anchored(given, info))
-        return Marginal("weights", values=read_weights(path), name=path.name)
+        hypotheses = info.data.get("hypotheses")  # its header says which weight belongs to which point
+        values = read_weights(path, hypotheses=hypotheses if isinstance(hypotheses, str) else None)
+        return Marginal("weights", values=values, name=path.name)
     elif not isinstance(given, dict):
         given = {"kind": "weights", "values": given}
     table = _MarginalTable.model_validate(given)

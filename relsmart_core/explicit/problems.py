@@ -57,7 +57,7 @@ def _given(setting: Setting) -> Instance:
     if setting.hypotheses is None:
         raise InputError("The problem 'explicit' needs hypotheses: a 0/1 matrix with a hypothesis in each row.")
     hypotheses = HypothesisClass(setting.hypotheses, setting.names)
-    return explicit_instance(hypotheses, setting, label=f"explicit {hypotheses.digest[:8]}")
+    return explicit_instance(hypotheses, setting, label="explicit")
 
 
 def _built_in(build: Callable[[int], HypothesisClass], setting: Setting) -> Instance:

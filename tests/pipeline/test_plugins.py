@@ -86,6 +86,25 @@ def test_classes_come_from_files_arrays_and_functions_and_are_known_by_their_con
     assert edited.errors["error"][0] == pytest.approx(0.28125)  # the singletons' value in the reference table
 
 
+def test_a_function_s_classes_are_fitted_together(tmp_path):
+    def steps(n):
+        return np.triu(np.ones((n + 1, n), int))
+
+    job = {"problem": "explicit", "hypotheses": steps, "n": [3, 4, 5], "learners": "oig", "certifiers": "best"}
+    assert relsmart.run(job, tmp_path, inline=True).fits.select("instance", "sizes").rows() == [("steps, uniform", 3)]
+
+
+def test_named_weights_follow_the_class_s_header(tmp_path):
+    """With no sample, ERM errs on the mass of the one point on which the two hypotheses differ."""
+    (tmp_path / "class.csv").write_text("a,b,c\n0,0,0\n1,0,0\n")
+    (tmp_path / "weights.csv").write_text("c,5\nb,3\na,2\n")
+    files = {"hypotheses": tmp_path / "class.csv", "marginal": tmp_path / "weights.csv"}
+    errors = relsmart.run(
+        {"problem": "explicit", "m": 0, "learners": "erm"} | files, tmp_path / "out", inline=True
+    ).errors
+    assert errors.select("instance", "error").rows() == [("class.csv, weights.csv", pytest.approx(0.2))]
+
+
 def test_a_classifier_runs_in_a_sweep(tmp_path):
     """After one draw, the nearest neighbour predicts that label everywhere, as majority does."""
     job = {"problem": "thresholds", "n": 4, "m": 1, "precision": 0.05, "learners": KNeighborsClassifier(1)}
