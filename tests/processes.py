@@ -17,6 +17,11 @@ import psutil
 BIN = Path(sys.executable).parent
 ROOT = Path(__file__).parents[1]
 NOTICE_DEATH_SOON = {"RAY_health_check_initial_delay_ms": "0", "RAY_health_check_period_ms": "300"}
+_QUIET_RAY = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled:",
+}
 PATIENCE = 120  # seconds; only a failing test waits this long
 
 
@@ -127,27 +132,38 @@ class Sandbox:
                         found.append((process, host, connection.laddr.port))
         return found
 
-    def ray_node(self, *options, **env):
-        """A node started as an administrator would, on loopback. Its process has the `.address` to join."""
-        (self.home / "ray_bootstrap_config.yaml").write_text("{}")  # stops the head's metadata probes
-        self.env.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
-        self._ray_folders.append(folder := tempfile.mkdtemp(dir="/tmp"))
-        address = f"127.0.0.1:{free_port()}"
-        if "--head" in options:
-            options += ("--port", address.partition(":")[2], "--include-dashboard=false")
-            options += (f"--ray-client-server-port={free_port()}",)
-            env["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # or it looks up its route to a public address
-        node = self.start(
-            *(BIN / "ray", "start", "--block", "--node-ip-address=127.0.0.1", f"--temp-dir={folder}"),
-            *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0", *options),
-            RAY_USAGE_STATS_ENABLED="0",
-            RAY_USAGE_STATS_REPORT_URL="disabled:",
-            **NOTICE_DEATH_SOON,
-            **env,
+    def ray_head(self, *, cpus):
+        """A cluster's head, started as an administrator would, on loopback. Gives the address to join."""
+        (self.home / "ray_bootstrap_config.yaml").write_text("{}")  # stops its metadata probes
+        self.env["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+        port = free_port()
+        head = self.start(
+            *(BIN / "ray", "start", "--block", "--head", f"--port={port}", f"--num-cpus={cpus}"),
+            *("--include-dashboard=false", f"--ray-client-server-port={free_port()}", "--temp-dir", self._ray_folder()),
+            *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"),
+            **_QUIET_RAY | NOTICE_DEATH_SOON,
         )
-        wait_while_running(node, lambda: "Ray runtime started" in node.log.read_text())
-        node.address = address
+        wait_while_running(head, lambda: "Ray runtime started" in head.log.read_text())
+        return f"127.0.0.1:{port}"
+
+    def ray_node(self, address, *, cpus, **env):
+        """The process of a second node. `ray start --address` would leave loopback for the machine's address."""
+        script = f"""
+import signal
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+
+node = Node(RayParams(gcs_address={address!r}, num_cpus={cpus}, temp_dir={self._ray_folder()!r}))
+print("Joined", flush=True)
+signal.pause()
+"""
+        node = self.start(sys.executable, "-c", script, **_QUIET_RAY | env)
+        wait_while_running(node, lambda: "Joined" in node.log.read_text())
         return node
+
+    def _ray_folder(self):
+        self._ray_folders.append(tempfile.mkdtemp(dir="/tmp"))  # short enough for a socket's path
+        return self._ray_folders[-1]
 
 
 def kill_tree(process):

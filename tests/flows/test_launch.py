@@ -106,11 +106,11 @@ def test_no_signal_leaves_a_process_and_the_resumed_run_equals_an_inline_one(san
 def test_a_cluster_loses_a_node_and_needs_no_plugin_file(sandbox):
     spec = write_spec(sandbox)
     inline = relsmart.run(spec, sandbox.root / "inline", inline=True)
-    head = sandbox.ray_node("--head", "--num-cpus=1")
-    doomed = sandbox.ray_node("--address", head.address, "--num-cpus=2", DOOMED="1")
+    address = sandbox.ray_head(cpus=1)
+    doomed = sandbox.ray_node(address, cpus=2, DOOMED="1")
     (sandbox.root / "hold").touch()
 
-    run = sandbox.start(RELSMART, "run", spec, "--out", "out", "--address", head.address)
+    run = sandbox.start(RELSMART, "run", spec, "--out", "out", "--address", address)
     wait_while_running(run, (sandbox.work / "out").exists)
     (spec.parent / "mine.py").unlink()
     wait_while_running(run, (sandbox.root / "doomed").exists)

@@ -6,6 +6,7 @@ import sys
 from functools import partial
 from importlib import import_module
 
+import httpx
 import psutil
 import pytest
 
@@ -83,6 +84,8 @@ def test_a_local_ray_is_private_quiet_and_hardy(sandbox, monkeypatch, capfd):
 
         listeners = sandbox.listeners()
         assert all(host.is_loopback for _, host, _ in listeners)
+        (agent,) = {port for process, _, port in listeners if "RuntimeEnv" in process.name()}
+        assert httpx.post(f"http://127.0.0.1:{agent}/get_runtime_envs_info", trust_env=False).status_code == 401
         (port,) = {port for process, _, port in listeners if process.name() == "gcs_server"}
         for stranger in ({}, {"RAY_AUTH_MODE": "disabled"}, {"RAY_AUTH_TOKEN": "wrong"}, {"RAY_AUTH_TOKEN_PATH": "no"}):
             with monkeypatch.context() as patch:
@@ -107,13 +110,13 @@ def test_a_local_ray_is_private_quiet_and_hardy(sandbox, monkeypatch, capfd):
 
 
 def test_a_cluster_is_checked_followed_and_shared(sandbox, monkeypatch):
-    head = sandbox.ray_node("--head", "--num-cpus=0")
+    address = sandbox.ray_head(cpus=0)
     enter(sandbox, monkeypatch)
 
-    with ray_engine(address=head.address) as engine:
+    with ray_engine(address=address) as engine:
         assert engine.slots == 2
         engine.submit(0, partial(bytes, 1_000_000))
-        sandbox.ray_node("--address", head.address, "--num-cpus=3")
+        sandbox.ray_node(address, cpus=3)
         assert wait_for(partial(engine.collect, 1), "the new node") == [(0, bytes(1_000_000))]
         wait_for(lambda: not engine.collect(1) and engine.slots == 6, "the new node's slots")
 
@@ -131,7 +134,7 @@ import numpy, os, pytest, ray, signal, time
 from relsmart.ray_engine import ray_engine, software
 from relsmart_core.errors import InputError
 
-ray.init(address={head.address!r})
+ray.init(address={address!r})
 with ray_engine(workers=2) as engine:
     assert engine.slots == 2
     engine.submit(1, lambda: ray.get_runtime_context().get_job_id())
@@ -151,11 +154,11 @@ with ray_engine() as engine, pytest.raises(InputError, match="but this process h
     # The cluster says that it runs another version of Ray.
     sandbox.python(f"""
 import json, ray
-cluster = ray._raylet.GcsClient(address={head.address!r})
+cluster = ray._raylet.GcsClient(address={address!r})
 metadata = json.loads(cluster.internal_kv_get(b"CLUSTER_METADATA", b"cluster")) | {{"ray_version": "2.0.0"}}
 cluster.internal_kv_put(b"CLUSTER_METADATA", json.dumps(metadata).encode(), True, b"cluster")
 """)
-    with pytest.raises(InputError, match=r"(?s)same versions.*Ray: 2\.0\.0"), ray_engine(address=head.address):
+    with pytest.raises(InputError, match=r"(?s)same versions.*Ray: 2\.0\.0"), ray_engine(address=address):
         pass
 
 
@@ -163,7 +166,7 @@ def test_a_machine_outside_the_cluster_joins_it_for_the_run(sandbox):
     apart = "unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"  # hides the cluster's processes
     if not shutil.which("unshare") or subprocess.run([*apart, "true"], capture_output=True).returncode:
         pytest.skip("needs process namespaces")
-    head = sandbox.ray_node("--head", "--num-cpus=1")
+    address = sandbox.ray_head(cpus=1)
     before = {process.pid for process in sandbox.processes() if process.name() == "raylet"}
     script = f"""
 import psutil
@@ -172,7 +175,7 @@ from relsmart.ray_engine import ray_engine
 def nodes_here():
     return sum(p.name() == "raylet" and p.status() != "zombie" for p in psutil.process_iter())
 
-with ray_engine(address={head.address!r}) as engine:
+with ray_engine(address={address!r}) as engine:
     engine.submit(0, lambda: psutil.Process().ppid())
     while not (done := engine.collect(1)):
         pass
