@@ -119,9 +119,7 @@ class Marginal:
             raw = np.sort(np.random.default_rng(self.seed).multinomial(self.draws, np.full(n, 1 / n)))[::-1]
         elif self.values is not None:
             if len(self.values) != n:
-                raise InputError(
-                    f"The marginal has {len(self.values)} weights, but the class has {n} points."
-                )
+                raise InputError(f"The marginal has {len(self.values)} weights, but the class has {n} points.")
             raw = np.array(self.values) / max(self.values)
         else:
             raw = np.ones(n)
