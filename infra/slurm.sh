@@ -23,7 +23,7 @@ trap 'jobs -p | xargs --no-run-if-empty kill; wait; rm -rf "$scratch"' EXIT
 # Without this file in its home, a Ray head asks the cloud providers' metadata addresses where it is running.
 echo '{}' >"$scratch/ray_bootstrap_config.yaml"
 HOME=$scratch "${node[@]}" --head --node-ip-address="$SLURMD_NODENAME" --port="$port" --num-cpus=0 \
-    --include-dashboard=false --ray-client-server-port=$((port - 10000)) --temp-dir="$scratch" &
+    --include-dashboard=false --temp-dir="$scratch" &
 head=$!
 until ray health-check --address="$address" 2>/dev/null; do
     kill -0 "$head" # ends the job if the head has failed

@@ -61,7 +61,8 @@ class Marginal:
         wanted = _PARAMETERS[self.kind]
         given = [key for keys in _PARAMETERS.values() for key in keys if getattr(self, key) is not None]
         if given != list(wanted):
-            raise InputError(f"A {self.kind} marginal takes {list(wanted)}, but got {given}.")
+            form = ", ".join([f'kind = "{self.kind}"', *(f"{key} = …" for key in wanted)])
+            raise InputError(f"Write a {self.kind} marginal as {{ {form} }}; got {', '.join(given) or 'no parameter'}.")
         if not 0 <= self.outside <= 1:
             raise InputError(f"Got outside = {self.outside}; use a mass from 0 to 1.")
         if self.mass is not None and not 0 <= self.mass <= 1:

@@ -90,6 +90,8 @@ class Curve:
         Runs on a worker, and does the costly set-up for one m.
     certifies
         For a certifier, the name of the learner whose error it bounds.
+    seams
+        Values of m at which the curve can jump up, because its formula changes. A search always probes them.
     """
 
     version: str
@@ -97,6 +99,7 @@ class Curve:
     route: Callable[[int], Route]
     prepare: Callable[[int], Experiment | Exact]
     certifies: str | None = None
+    seams: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from importlib.util import find_spec
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -139,7 +140,8 @@ class Sandbox:
         port = free_port()
         head = self.start(
             *(BIN / "ray", "start", "--block", "--head", f"--port={port}", f"--num-cpus={cpus}"),
-            *("--include-dashboard=false", f"--ray-client-server-port={free_port()}", "--temp-dir", self._ray_folder()),
+            *([f"--ray-client-server-port={free_port()}"] if find_spec("grpc") else []),
+            *("--include-dashboard=false", "--temp-dir", self._ray_folder()),
             *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"),
             **_QUIET_RAY | NOTICE_DEATH_SOON,
         )

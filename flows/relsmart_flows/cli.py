@@ -119,7 +119,7 @@ def run(
     """Run a sweep and fit its exponents.
 
     SPEC is a TOML file or a preset, by default theorem-3.1. On a folder that has results already, only what
-    is missing is run.
+    is missing is run. SPEC may also be such a folder.
     """
     from relsmart.engine import InlineEngine
     from relsmart.running import check_engine, run_session
@@ -181,11 +181,15 @@ def status(folder: str) -> None:
 @click.option("--level", type=float, multiple=True, help="Another certified error to compete with.")
 @click.option("--alpha", type=float, multiple=True, help="Another factor on it.")
 @click.option("--eta", type=float, multiple=True, help="Another additive error.")
-@click.option("--crossings", is_flag=True, help="Print the crossings instead of the fits.")
+@click.option(
+    "--table",
+    type=click.Choice(["fits", "crossings", "errors", "certificates"]),
+    help="Print this table whole.  [default: the fits, or if there are none the errors]",
+)
 @click.option("--latex", "form", flag_value="latex", help="Print a LaTeX tabular.")
 @click.option("--csv", "form", flag_value="csv", help="Print every column as CSV.")
 @click.option("--json", "form", flag_value="json", help="Print every column as JSON.")
-def fit(folder: str, crossings: bool, form: str | None, **goal: tuple[float, ...]) -> None:
+def fit(folder: str, table: str | None, form: str | None, **goal: tuple[float, ...]) -> None:
     """Fit again from the stored tallies, sampling nothing.
 
     With another level, alpha or eta, the stored tables are left as they are.
@@ -193,12 +197,16 @@ def fit(folder: str, crossings: bool, form: str | None, **goal: tuple[float, ...
     from relsmart import reading, summary
 
     results = reading.fit(folder, **{key: list(values) for key, values in goal.items() if values})
-    frame = results.crossings if crossings else results.fits
+    if table is None and form is None:
+        click.echo(results)
+        return
+    table = table or next((name for name in ("fits", "errors") if len(getattr(results, name))), "certificates")
+    frame = getattr(results, table)
     if form in ("csv", "json"):
         click.echo((frame.write_csv() if form == "csv" else frame.write_json()).rstrip("\n"))
     else:
-        table = summary.crossings_table(frame, most=None) if crossings else summary.headline(results)
-        click.echo(table.latex() if form == "latex" else table.text())
+        shown = summary.whole_table(results, table)
+        click.echo(shown.latex() if form == "latex" else shown.text())
 
 
 @main.command(epilog=_examples("report results/theorem-3.1"))

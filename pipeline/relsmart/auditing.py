@@ -18,6 +18,7 @@ from relsmart.display import Table, fixed, size, span
 from relsmart.engine import Engine
 from relsmart.loading import SpecLike, load_spec
 from relsmart.running import SweepFailedError, engines, run_session
+from relsmart.schemas import METHODS
 from relsmart.session import Progress, Session
 from relsmart.spec import Spec, SweepSpec
 from relsmart.storage import FolderLike, Storage
@@ -108,7 +109,10 @@ def audit(
     if foreign := [name for name in storage.names() if name not in _OURS and name[0] != "."]:
         raise InputError(f"{storage} holds something else ({foreign[0]}); use a new or empty folder for --out.")
     chosen = {key: value for key, value in {"certifiers": certifier, "learners": learner}.items() if value is not None}
-    base, first = _starting_point(load_spec(DEFAULT_SPEC if spec is None else spec, {**(overrides or {}), **chosen}))
+    changes = {**(overrides or {}), **chosen}
+    if spec is None:
+        spec = DEFAULT_SPEC if changes.get("problem", "minority") == "minority" else {}
+    base, first = _starting_point(load_spec(spec, changes))
     fresh = max(base.seed) + 1
     with engines(inline=inline, workers=workers, address=address) as engine:
         stages = _Stages(base, storage, engine, progress)
@@ -189,7 +193,7 @@ class _Stages:
             lo=pl.col("strict_lo_c") - pl.col("strict_hi"),
             hi=pl.col("strict_hi_c") - pl.col("strict_lo"),
             worst_target="worst_target",
-            method=pl.when(method="exact").then("method_c").otherwise("method"),
+            method=pl.max_horizontal(pl.col("method", "method_c").cast(pl.Enum(METHODS))).cast(pl.String),
             bound="bound",
         )
 

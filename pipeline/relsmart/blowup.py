@@ -7,11 +7,13 @@ from relsmart.search import Bracket
 from relsmart_core.exponents import Slope, bracketed_slope
 
 MIN_SIZES = 3
+_LEAST_SPAN = 4
 
 
 class Point(NamedTuple):
     """Both crossings at one size."""
 
+    n: int
     certified: Bracket
     learned: Bracket
 
@@ -35,18 +37,20 @@ def fit_exponent(points: Sequence[Point]) -> Fit:
         return Fit("too-few-sizes", [])
     used = usable[-max(MIN_SIZES, (len(usable) + 1) // 2) :]
     first, last = points[used[0]], points[used[-1]]
-    certified_grows = _grows(first.certified, last.certified)
+    if last.n < _LEAST_SPAN * first.n:  # too close together to call anything bounded
+        grows = _rises(first.certified, last.certified)
+        return Fit("ok", used, slope([points[i] for i in used])) if grows else Fit("undecided", used)
+    certified_grows, learned_grows = _grows(first.certified, last.certified), _grows(first.learned, last.learned)
     if certified_grows:
         return Fit("ok", used, slope([points[i] for i in used]))
-    learned_grows = _grows(first.learned, last.learned)
     if certified_grows is None or learned_grows is None:
         return Fit("undecided", used)
     return Fit("unbounded" if learned_grows else "bounded", used)
 
 
 def local_slope(earlier: Point, later: Point) -> float | None:
-    """The slope between two neighbouring sizes, if the certified size grows between them."""
-    return slope([earlier, later]).value if _grows(earlier.certified, later.certified) else None
+    """The slope between two neighbouring sizes, if the certified size rises between them."""
+    return slope([earlier, later]).value if _rises(earlier.certified, later.certified) else None
 
 
 def slope(points: Sequence[Point]) -> Slope:
@@ -57,8 +61,13 @@ def _ends(bracket: Bracket) -> tuple[int, int]:
     return bracket.lo, bracket.hi or bracket.lo
 
 
+def _rises(first: Bracket, last: Bracket) -> bool:
+    """By more than the two samples that rounding and parity can explain."""
+    return last.lo > _ends(first)[1] + 2
+
+
 def _grows(first: Bracket, last: Bracket) -> bool | None:
-    """None if the brackets overlap but are too wide to rule growth out."""
-    if last.lo > _ends(first)[1]:
+    """By more than a quarter, plus 2. None if the brackets are too wide to tell."""
+    if 4 * last.lo > 5 * _ends(first)[1] + 8:
         return True
     return False if 4 * _ends(last)[1] <= 5 * first.lo + 8 else None

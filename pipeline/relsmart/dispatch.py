@@ -1,16 +1,16 @@
 """Between the planner and an engine: turn demands into batches, and outcomes into tallies."""
 
+import logging
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from itertools import count, groupby
 
-import cloudpickle
-
 from relsmart.blocks import layout
 from relsmart.engine import Engine
 from relsmart.ledger import StreamKey, Tallies
 from relsmart.planner import Demand, Planner, Track
+from relsmart.shipping import dumps
 from relsmart.worker import Fault, Outcome, Piece, run_batch
 from relsmart_core.protocols import Curve
 
@@ -18,6 +18,9 @@ ATTEMPTS = 3
 _BATCH_SECONDS = 0.4
 _SHORTEST_BATCH_SECONDS = 0.01
 _BLOCK_OVERHEAD_SECONDS = 1e-4
+_SLOW_SECONDS = 10
+
+log = logging.getLogger("relsmart")
 
 
 class Dispatcher:
@@ -34,13 +37,14 @@ class Dispatcher:
     def __init__(self, planner: Planner, curves: Mapping[str, Curve], demands: Iterable[Demand]) -> None:
         self.faults: dict[StreamKey, Fault] = {}
         self._planner, self._curves = planner, curves
-        self._pickled: Callable[[str], bytes] = lru_cache(4096)(lambda id_: cloudpickle.dumps(curves[id_]))
+        self._pickled: Callable[[str], bytes] = lru_cache(4096)(lambda id_: dumps(curves[id_]))
         self._queue: deque[tuple[Piece, float]] = deque()
         self._suspects: deque[Piece] = deque()
         self._queued_seconds = 0.0
         self._running: dict[int, tuple[list[Piece], float]] = {}
         self._tickets = count()
         self._modelled, self._measured = 0.1, 0.1
+        self._warned = False
         self._attempts = Counter[StreamKey]()
         self._asked: dict[StreamKey, int] = {}
         self._owed: dict[StreamKey, int] = {}
@@ -139,6 +143,13 @@ class Dispatcher:
         if seconds > 0:
             self._modelled = 0.8 * self._modelled + seconds
             self._measured = 0.8 * self._measured + result.seconds
+        if result.seconds > _SLOW_SECONDS and not self._warned:
+            self._warned = True
+            log.warning(
+                "A block took %.0f s, so stopping is slow and a kill loses that much. If it is a plug-in's, "
+                "give the plug-in an attribute `seconds` with the cost of one call.",
+                result.seconds,
+            )
         for fault in result.faults:
             self._attempts[fault.piece.key] += 1
             if self._attempts[fault.piece.key] < ATTEMPTS:

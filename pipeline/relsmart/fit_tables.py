@@ -96,7 +96,7 @@ class _Finder:
         found, status = bracket(probes), "ok"
         if found.hi is None:
             missed = "not-learned" if subject.role == "learner" else "not-certified"
-            status = missed if probes and probes[max(probes)] == ABOVE else "undecided"
+            status = missed if not probes or probes[max(probes)] == ABOVE else "undecided"
         elif found.hi > 1 and set(probes.values()) == {BELOW}:
             status = "below-grid"
         methods, bounds, trials = (column[rows] for column in self._columns)
@@ -119,7 +119,7 @@ def _crossing_row(size: _Size, goal: Goal) -> dict[str, Any]:
 
 def _fit_row(sizes: list[_Size], rows: list[dict[str, Any]], labels: dict[str, Any]) -> dict[str, Any]:
     """The fit of one group. Also fills in its crossings' local slopes, and which of them it rests on."""
-    points = [Point(_usable(size.certified), _usable(size.learned)) for size in sizes]
+    points = [Point(size.site.n, _usable(size.certified), _usable(size.learned)) for size in sizes]
     usable = [i for i, point in enumerate(points) if point.usable]
     for earlier, later in pairwise(usable):
         rows[later]["local_slope"] = local_slope(points[earlier], points[later])
@@ -127,11 +127,12 @@ def _fit_row(sizes: list[_Size], rows: list[dict[str, Any]], labels: dict[str, A
     for i in fit.used:
         rows[i]["fitted"] = True
     site = sizes[-1].site
-    predicted = {(learner, certifier): value for learner, certifier, value in site.predicted}
+    pair = (labels["learner"], labels["certifier"])
+    predicted = next((entry[2] for entry in site.predicted if entry[:2] == pair), None)
     return {
         **dict(zip(("exponent", "lo", "hi"), fit.slope or (), strict=False)),
-        "predicted": predicted.get((labels["learner"], labels["certifier"])),
-        "paper_bound": site.paper_bound,
+        "predicted": predicted,
+        "paper_bound": site.paper_bound if predicted else None,
         "n_min": rows[fit.used[0]]["n"] if fit.used else None,
         "n_max": rows[fit.used[-1]]["n"] if fit.used else None,
         "sizes": len(fit.used),

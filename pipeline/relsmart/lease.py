@@ -39,7 +39,7 @@ def lease(storage: Storage) -> Iterator[None]:
 
     heart = threading.Thread(target=beat, name="relsmart-lease", daemon=True)
     try:
-        storage.write(f"{LEASES}/{name}", record)
+        _claim(storage, name, record)
         heart.start()
         _outwait_rivals(storage, name)
         yield
@@ -58,6 +58,15 @@ def holder(storage: Storage) -> str | None:
         if alive or (alive is None and time.time() - modified < EXPIRY_SECONDS):
             return _who(record)
     return None
+
+
+def _claim(storage: Storage, name: str, record: bytes) -> None:
+    try:
+        storage.write(f"{LEASES}/{name}", record)
+    except StorageError as error:
+        if isinstance(error.__cause__, PermissionError):
+            raise InputError(f"You may not write to {storage}; use another --out.") from error
+        raise
 
 
 def _outwait_rivals(storage: Storage, own: str) -> None:

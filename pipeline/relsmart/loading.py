@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from relsmart.paths import MANIFEST, SPEC, rebased
 from relsmart.spec import Blowup, Spec, SweepSpec
 from relsmart_core.errors import InputError, unknown
 
@@ -19,7 +20,6 @@ DEFAULT_PRESET = "theorem-3.1"
 SpecLike = str | PathLike[str] | Mapping[str, Any] | Spec
 Model = TypeVar("Model", bound=BaseModel)
 _NAME = r"\w[\w.+ -]{0,99}"
-_FILE_KEYS = ("problem", "hypotheses", "marginal", "family", "learners", "certifiers")
 _RIVALS = {"precision": "trials", "trials": "precision"}
 
 
@@ -55,7 +55,8 @@ def load_spec(spec: SpecLike = DEFAULT_PRESET, overrides: Mapping[str, Any] | No
         name = sweeps[0].problem if re.fullmatch(_NAME, str(sweeps[0].problem)) else "sweep"
     if not isinstance(name, str) or not re.fullmatch(_NAME, name):
         raise InputError(f"name = {name!r}: it names a folder, so use letters, digits, spaces and . _ + -")
-    return Spec(name, sweeps)
+    stored = not isinstance(spec, Mapping) and path.name == SPEC and path.with_name(MANIFEST).exists()
+    return Spec(name, sweeps, base if stored else None)
 
 
 def validate_blowup(table: dict[str, Any]) -> Blowup:
@@ -103,7 +104,7 @@ def _find(spec: str) -> Path:
     if spec in presets() and not path.is_file():
         return presets()[spec]
     if path.is_dir():
-        path /= "spec.toml"
+        path /= SPEC
     if path.is_file():
         return path.resolve()
     if path.suffix == ".toml" or len(path.parts) > 1:
@@ -142,19 +143,8 @@ def _nested(overrides: Mapping[str, Any]) -> dict[str, Any]:
         if key.startswith("blowup."):
             changes["blowup"] = changes.get("blowup", {}) | {key.removeprefix("blowup."): value}
         else:
-            changes[key] = _from_here(value) if key in _FILE_KEYS else value
-    return changes
-
-
-def _from_here(value: Any) -> Any:
-    """A file named in an override is relative to the working folder, not to the spec."""
-    if isinstance(value, list | tuple):
-        return [_from_here(entry) for entry in value]
-    if isinstance(value, str | PathLike):
-        file = str(value).rpartition(".py:")[0] + ".py" if ".py:" in str(value) else str(value)
-        if ":" not in file and Path(file).suffix:
-            return str(Path(value).expanduser().absolute())
-    return value
+            changes[key] = value
+    return rebased(changes, None, None)  # a file named in an override is relative to the working folder
 
 
 def _validate(model: type[Model], table: dict[str, Any], base: Path) -> Model:

@@ -9,13 +9,13 @@ import tomli_w
 from pydantic import TypeAdapter, ValidationError
 
 from relsmart.bulk import bulk
+from relsmart.paths import MANIFEST, SPEC, rebased
+from relsmart.search import coarse_grid
 from relsmart.spec import Goal
 from relsmart.storage import Storage
 from relsmart_core.errors import InputError
 
 FORMAT = 1
-MANIFEST = "relsmart.json"
-SPEC = "spec.toml"
 Role = Literal["learner", "certifier"]
 
 
@@ -28,6 +28,7 @@ class Subject:
     name: str
     certifies: str | None
     reach: int
+    seams: tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,10 @@ class Site:
     predicted: tuple[tuple[str, str, float], ...]
     paper_bound: float | None
     landmarks: tuple[int, ...]
+
+    def grid(self, subject: Subject) -> list[int]:
+        """Where a search starts."""
+        return sorted({*coarse_grid(self.horizon, subject.reach), *subject.seams})
 
     def playing(self, role: Role) -> list[Subject]:
         return [subject for subject in self.subjects if subject.role == role]
@@ -108,6 +113,11 @@ class Manifest:
     def with_rounds(self, rounds: int) -> "Manifest":
         """The same sweeps, refined at least that far."""
         return replace(self, sweeps=tuple(replace(s, rounds=max(s.rounds, rounds)) for s in self.sweeps))
+
+    def rebased(self, source: Storage | None, target: Storage) -> "Manifest":
+        """The same sweeps, naming their files from another folder. A copy of a project then uses its own."""
+        bases = (source.base if source else None, target.base)
+        return replace(self, sweeps=tuple(replace(s, source=rebased(s.source, *bases)) for s in self.sweeps))
 
     def spec(self) -> dict[str, Any]:
         """A spec that gives these sweeps."""

@@ -27,7 +27,7 @@ def merge(folders: Sequence[FolderLike], out: FolderLike) -> Results:
     sources = list({str(storage): storage for storage in map(Storage, folders)}.values())
     if records.existing_manifest(target) is not None and str(target) not in map(str, sources):
         sources.append(target)
-    manifest = _pooled_manifest(sources)
+    manifest = _pooled_manifest(sources, target)
     _check_blocks(sources)
     others = [source for source in sources if str(source) != str(target)]
     with lease(target):
@@ -49,8 +49,8 @@ def merge(folders: Sequence[FolderLike], out: FolderLike) -> Results:
     return results
 
 
-def _pooled_manifest(sources: list[Storage]) -> Manifest:
-    manifests = [read_manifest(source) for source in sources]
+def _pooled_manifest(sources: list[Storage], target: Storage) -> Manifest:
+    manifests = [read_manifest(source).rebased(source, target) for source in sources]
     sweeps: list[Sweep] = []
     for source, manifest in zip(sources, manifests, strict=True):
         if (who := holder(source)) is not None:

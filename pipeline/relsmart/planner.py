@@ -14,7 +14,7 @@ from relsmart.blowup import Point, fit_exponent
 from relsmart.bulk import bulk
 from relsmart.ledger import Ledger, StreamKey
 from relsmart.manifest import Site, Subject, Sweep
-from relsmart.search import MAX_PROBES, TYPICAL_PROBES, UNDECIDED, bracket, coarse_grid, next_probes
+from relsmart.search import MAX_PROBES, TYPICAL_PROBES, UNDECIDED, bracket, next_probes
 from relsmart.stopping import DELTA, Rule, judge
 
 PROBE_DELTA = 1e-6
@@ -170,7 +170,10 @@ class Planner:
         ranked, has_exponent = [], False
         for pairs in _fit_groups(tracks):
             fit = fit_exponent(
-                [Point(bracket(certifier.sides), bracket(learner.sides)) for certifier, learner in pairs]
+                [
+                    Point(learner.site.n, bracket(certifier.sides), bracket(learner.sides))
+                    for certifier, learner in pairs
+                ]
             )
             if fit.slope is not None:
                 has_exponent = True
@@ -211,7 +214,7 @@ def _tracks(sweep: Sweep) -> Iterator[Track]:
     deltas = probe_deltas([sweep])
     for site, subject in sweep.subjects():
         reported = sweep.m is not None or subject.role == "learner"
-        cells = sweep.m or coarse_grid(site.horizon, subject.reach)
+        cells = sweep.m or site.grid(subject)
         for threshold in sweep.thresholds(site, subject) or [None]:
             yield Track(sweep, site, subject, threshold, deltas[subject.id], dict.fromkeys(cells, reported))
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
+from relsmart.shipping import dumps
 from relsmart_core.errors import InputError, unknown
 
 _OURS = ("relsmart", "relsmart_core", "relsmart_flows")
@@ -48,7 +49,7 @@ def load_plugin(subject: Any) -> Plugin:
         value, name = subject, _name_of(subject)
     try:
         description = repr(_Describer().describe(value)).encode()
-        cloudpickle.dumps(value)
+        dumps(value)
     except Exception as error:
         raise InputError(f"The plug-in {name} cannot be sent to workers: {error}") from error
     return Plugin(name, value, sha256(source + description).hexdigest())

@@ -9,7 +9,7 @@ from relsmart.blocks import layout
 from relsmart.catalog import Catalog, build_catalog
 from relsmart.loading import DEFAULT_PRESET, SpecLike, load_spec
 from relsmart.planner import PROBE_DELTA
-from relsmart.search import TYPICAL_PROBES, coarse_grid
+from relsmart.search import TYPICAL_PROBES
 from relsmart.stopping import DELTA
 from relsmart_core.intervals import fewest_trials
 
@@ -40,7 +40,7 @@ def _cells(catalog: Catalog) -> Iterator[tuple[Any, ...]]:
         reported = sweep.trials or _VARYING * fewest_trials(precision=precision, delta=DELTA)
         close = _CLOSE_PROBES * fewest_trials(precision=precision, delta=PROBE_DELTA)
         for site, subject in sweep.subjects():
-            grid = sweep.m or coarse_grid(site.horizon, subject.reach)
+            grid = sweep.m or site.grid(subject)
             trials = reported if sweep.m or sweep.trials or subject.role == "learner" else 1
             work = [(m, 1, trials) for m in grid]
             if sweep.m is None:  # the search is priced at a point near the horizon

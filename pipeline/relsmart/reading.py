@@ -49,8 +49,7 @@ def fit(folder: FolderLike, *, level: Values = None, alpha: Values = None, eta: 
         _store_tables(storage, stored.manifest, results)
     if results.cells_left:
         settings = [f"--set=blowup.{key}={value}".replace(" ", "") for key, value in changes.items()]
-        where = str(storage)
-        command = ["relsmart", "run", where if storage.local else "SPEC", "--out", where, *settings]
+        command = ["relsmart", "run", *(() if storage.local else ("SPEC", "--out")), str(storage), *settings]
         log.warning(
             "The stored cells cannot answer in full: %d cell(s) on %d curve(s) need trials first. Run:\n  %s",
             *(results.cells_left, len({id_ for id_, _ in analysis.unsettled}), shlex.join(command)),

@@ -13,7 +13,8 @@ import polars as pl
 from relsmart import schemas
 from relsmart.lease import LEASES
 from relsmart.ledger import Cell
-from relsmart.manifest import MANIFEST, Manifest, read_manifest
+from relsmart.manifest import Manifest, read_manifest
+from relsmart.paths import MANIFEST
 from relsmart.shards import SHARDS
 from relsmart.storage import TEMPORARY, Storage, StorageError
 from relsmart_core.errors import InputError

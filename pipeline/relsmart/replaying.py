@@ -11,6 +11,7 @@ from relsmart.catalog import build_catalog
 from relsmart.ledger import Cell
 from relsmart.loading import SpecLike, load_spec
 from relsmart.manifest import Place, read_manifest
+from relsmart.paths import rebased
 from relsmart.shards import read_ledger
 from relsmart.storage import FolderLike, Storage
 from relsmart_core.errors import InputError
@@ -52,7 +53,7 @@ def replay(
     sweep, place = next(found, (None, None))
     if sweep is None or place is None:
         raise InputError(f"{storage} has no subject {id_!r} in its current spec; see its shards' subject column.")
-    catalog = build_catalog(load_spec(sweep.source if spec is None else spec))
+    catalog = build_catalog(load_spec(rebased(sweep.source, storage.base, None) if spec is None else spec))
     current = dict(catalog.manifest.places()).get(place)
     if current is None:
         raise InputError(f"The spec does not measure {place}.")

@@ -36,7 +36,6 @@ def report(folder: FolderLike) -> str:
     page = environment.from_string(Path(__file__).with_name(REPORT).read_text(encoding="utf-8")).render(
         results=results,
         finding=finding(results),
-        headline=summary.headline(results),
         sections=sections,
         left_out=_left_out(results),
         spec=tomli_w.dumps(results.spec),
@@ -81,7 +80,7 @@ def finding(results: Results) -> str:
             f"samples on {_named(row, 'instance', 'n', 'beta')} ({row['method']})"
         )
     cells = len(results.errors) + len(results.certificates)
-    return so_far + ("; ".join(clauses) or f"{cells:,} cells were measured, and no crossing was found") + "."
+    return so_far + ("; ".join(clauses) or f"{cells:,} cell(s) were measured, and no crossing was found") + "."
 
 
 def _named(row: dict[str, Any], *keys: str) -> str:

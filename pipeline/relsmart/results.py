@@ -42,10 +42,14 @@ class Results:
     spec: dict[str, Any]
 
     def markdown(self) -> str:
-        return summary.headline(self).markdown()
+        return "\n".join(table.markdown() for table in summary.tables(self))
+
+    def __fspath__(self) -> str:
+        """Results stand for their folder, as in ``relsmart.report(results)``."""
+        return self.folder
 
     def __repr__(self) -> str:
-        return summary.headline(self).text()
+        return "\n\n".join(table.text() for table in summary.tables(self))
 
     def _repr_html_(self) -> str:
-        return summary.headline(self).html()
+        return "".join(table.html() for table in summary.tables(self))

@@ -47,7 +47,7 @@ class Session:
     Parameters
     ----------
     out
-        The results folder, by default ``results/<the spec's name>``.
+        The results folder, by default ``results/<the spec's name>``, or the folder that the spec is from.
     budget
         How long `sample` may go on.
     refine
@@ -68,9 +68,9 @@ class Session:
         self.spec = load_spec(spec)
         self.budget = budget_seconds(budget)
         self.refine = refine
-        self.storage = Storage(Path("results", self.spec.name) if out is None else out)
+        self.storage = Storage(out or self.spec.folder or Path("results", self.spec.name))
         self._catalog = build_catalog(self.spec)
-        self.manifest = self._catalog.manifest
+        self.manifest = self._catalog.manifest.rebased(None, self.storage)
         records.check_folder(self.storage)
         self._places = {id_: place for place, id_ in self.manifest.places()}
         self._failures: list[records.Failure] = []

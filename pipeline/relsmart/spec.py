@@ -68,6 +68,8 @@ def _subject(value: Any, info: ValidationInfo) -> Any:
         raise InputError('use a name, "file.py:object" or "module:object"')
     if not isinstance(value, str):
         return value
+    if value.endswith(".py"):
+        raise InputError(f"name an object in the file too, as in {Path(value).name}:MyLearner")
     file, colon, name = value.rpartition(":")
     if value == FROM_PYTHON or file.endswith(".py"):
         return f"{_anchored(file or value, info)}:{name}"
@@ -75,6 +77,11 @@ def _subject(value: Any, info: ValidationInfo) -> Any:
 
 
 def _marginals(given: Any, info: ValidationInfo) -> tuple[Marginal, ...]:
+    columns = getattr(info.data.get("hypotheses"), "columns", None)
+    if columns is not None and hasattr(given, "index") and hasattr(given, "tolist"):  # a pandas Series
+        from relsmart.inputs.weights import in_order
+
+        given = in_order(given.tolist(), list(map(str, given.index)), list(map(str, columns)))
     entries = as_list(given)
     if entries and all(isinstance(entry, Real) for entry in entries):
         entries = [entries]
@@ -111,6 +118,10 @@ class _Table(BaseModel):
     def _known_keys(cls, given: Any) -> Any:
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
+                if cls is SweepSpec and key in Blowup.model_fields:
+                    raise InputError(f"The key {key} belongs under [blowup]; with --set, write blowup.{key}")
+                if cls is Blowup and key in (*SweepSpec.model_fields, "name"):
+                    raise InputError(f"The key {key} stands under [blowup]; move it above that line")
                 raise unknown("key", str(key), cls.model_fields)
         return given
 
@@ -238,7 +249,8 @@ def _plain(value: Any) -> Any:
 
 
 class Spec(NamedTuple):
-    """A validated spec."""
+    """A validated spec. `folder` is the results folder that it was read from, if any."""
 
     name: str
     sweeps: tuple[SweepSpec, ...]
+    folder: Path | None = None

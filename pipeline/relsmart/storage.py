@@ -44,6 +44,11 @@ class Storage:
     def __str__(self) -> str:
         return self._address
 
+    @property
+    def base(self) -> Path | None:
+        """What the paths in this folder's spec are relative to. On S3 they are absolute."""
+        return Path(self._root).resolve() if self.local else None
+
     def read(self, name: str) -> bytes:
         if self.local:
             return Path(self._root, name).read_bytes()

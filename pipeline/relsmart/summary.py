@@ -28,23 +28,40 @@ MEANINGS = {
     "too-few-sizes": "fewer than three sizes have both crossings",
     "bounded": "neither crossing grows with n",
     "unbounded": "the learner's need grows with n, and the certifier's does not",
-    "undecided": "the intervals are too wide to tell",
+    "undecided": "the intervals are too wide, or the sizes too close, to tell",
     "not-certified": "the certificate is above the level at the largest m tried",
     "not-learned": "the error is above the threshold at the largest m tried",
     "below-grid": "the curve is below already at the least m given",
 }
 
 
-def headline(results: "Results") -> Table:
-    """The fits if there are any, else the crossings, else the cells. A sweep over η is about the slack."""
+def tables(results: "Results") -> list[Table]:
+    """What answers the spec: its fits, the slack if it sweeps η, and otherwise its cells or its crossings."""
+    found = []
+    fitted = results.fits.filter(pl.col("status") != "too-few-sizes")
+    if len(fitted):
+        found.append(fits_table(fitted if sweeps_eta(results) else results.fits))
     if sweeps_eta(results):
         largest = results.crossings.filter(pl.col("n") == pl.col("n").max().over("problem", "instance", "beta"))
-        return crossings_table(largest, title="Samples needed at the largest n")
-    if (results.fits["status"] != "too-few-sizes").any():
-        return fits_table(results.fits)
-    if len(results.crossings):
-        return crossings_table(results.crossings)
-    return cells_table(results.errors, results.certificates)
+        found.append(crossings_table(largest, title="Samples needed at the largest n"))
+    if found:
+        return found
+    searched = any("m" not in sweep for sweep in results.spec.get("sweep", [results.spec]))
+    if not searched:
+        found.append(cells_table(results.errors, results.certificates))
+    if len(results.crossings) and (searched or results.crossings["m_learned"].is_not_null().any()):
+        table = crossings_table(results.crossings)
+        why = ["There is no exponent: that takes three sizes with both crossings."] * bool(len(results.fits))
+        found.append(replace(table, notes=[*why, *table.notes]))
+    return found or [cells_table(results.errors, results.certificates)]
+
+
+def whole_table(results: "Results", name: str) -> Table:
+    """Every row of one table."""
+    if name in ("errors", "certificates"):
+        keep = {key: getattr(results, key)[: None if key == name else 0] for key in ("errors", "certificates")}
+        return cells_table(**keep, most=None)
+    return fits_table(results.fits) if name == "fits" else crossings_table(results.crossings, most=None)
 
 
 def sweeps_eta(results: "Results") -> bool:
@@ -58,7 +75,7 @@ def fits_table(fits: pl.DataFrame) -> Table:
         "exponent": lambda row: fixed(row["exponent"], digits),
         "95% interval": lambda row: span(row["lo"], row["hi"], digits),
         "predicted": lambda row: fixed(row["predicted"], digits),
-        "2-14β": lambda row: fixed(row["paper_bound"] if row["predicted"] else None, 2),
+        "2-14β": lambda row: fixed(row["paper_bound"], 2),
         "n": lambda row: Number(f"{size(row['n_min'])} to {size(row['n_max'])}") if row["n_min"] else MISSING,
     }
     keys = ("instance", "beta", "learner", "certifier", "level", "alpha", "eta")
@@ -78,7 +95,7 @@ def crossings_table(crossings: pl.DataFrame, most: int | None = MOST_ROWS, title
     return _table(title, crossings, keys, columns, most)
 
 
-def cells_table(errors: pl.DataFrame, certificates: pl.DataFrame) -> Table:
+def cells_table(errors: pl.DataFrame, certificates: pl.DataFrame, most: int | None = MOST_ROWS) -> Table:
     cells = pl.concat([errors.rename({"error": "value"}), certificates.rename({"rate": "value"})], how="diagonal")
     columns: dict[str, Callable[[Row], str]] = {
         "value": lambda row: size(row["value"]) if row["method"] == "exact" else fixed(row["value"], 4),
@@ -86,7 +103,7 @@ def cells_table(errors: pl.DataFrame, certificates: pl.DataFrame) -> Table:
         "worst target": lambda row: row["worst_target"] or MISSING,
     }
     title = "Worst-case errors and expected certificates" if len(certificates) else "Worst-case errors"
-    return _table(title, cells, ("instance", "n", "beta", "learner", "certifier", "m"), columns, MOST_ROWS)
+    return _table(title, cells, ("instance", "n", "beta", "learner", "certifier", "m"), columns, most)
 
 
 def _table(

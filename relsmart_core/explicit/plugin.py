@@ -9,10 +9,10 @@ A learner has ``fit(points, labels)`` and ``predict(points)``.
   point, numbered n, which every hypothesis labels 0.
 - `predict` returns, for each point, 0, 1 or the chance of answering 1.
 - A class, or any function that returns a learner, is called anew for every fit. If it has a parameter
-  `hypotheses` it receives the read-only boolean matrix, and if it has `rng`, the generator from which
+  `hypotheses` it receives the read-only matrix of integers 0 and 1, and if it has `rng`, the generator from which
   all its randomness must come. It never receives the target.
-- An object is deep-copied for every fit. Generators among its attributes are replaced by the trial's, since
-  a copy would repeat the same numbers in every fit.
+- An object is deep-copied for every fit. Generators among a learner's attributes are replaced by the
+  trial's, since a copy, or one with a fixed seed, would repeat the same numbers in every fit.
 - ``deterministic = True`` declares that the predictions depend on the sample alone. Only then can the
   error be exact: all ordered samples are enumerated, and each is fitted twice to check the claim.
 - `seconds`, the cost of one fit with its predictions, sizes the blocks of trials.
@@ -35,7 +35,7 @@ import numpy as np
 from numpy.random import Generator, default_rng
 
 from relsmart_core.errors import InputError
-from relsmart_core.explicit.classes import Bools, HypothesisClass, pack
+from relsmart_core.explicit.classes import HypothesisClass, pack
 from relsmart_core.explicit.curves import AUTO_SECONDS, EXACT_SECONDS, VERSION, check_m, check_sampler, largest_m
 from relsmart_core.explicit.samples import Counts
 from relsmart_core.protocols import Curve, Exact, Experiment, Floats, Route, Sampler
@@ -45,13 +45,13 @@ MAX_PLUGIN_DRAWS = 10**6
 
 _GOLDEN = (5**0.5 - 1) / 2
 
-Factory = Callable[[Bools, Generator], Any]
+Factory = Callable[[Counts, Generator], Any]
 
 
 class _Classifier:
     """A scikit-learn classifier as a learner."""
 
-    def __init__(self, classifier: Any, hypotheses: Bools, rng: Generator) -> None:
+    def __init__(self, classifier: Any, hypotheses: Counts, rng: Generator) -> None:
         from sklearn.base import clone
 
         self.model = clone(classifier)
@@ -69,7 +69,7 @@ class _Classifier:
         return np.full(len(points), self.seen[0] if len(self.seen) else 0.5)
 
 
-def _copy(learner: Any, hypotheses: Bools, rng: Generator) -> Any:
+def _copy(learner: Any, hypotheses: Counts, rng: Generator) -> Any:
     attributes = getattr(learner, "__dict__", {}).values()
     return deepcopy(learner, {id(value): rng for value in attributes if isinstance(value, Generator)})
 
@@ -100,9 +100,12 @@ def _factory(learner: Any) -> Factory:
             f"Cannot build the learner {learner!r}: {error}. Only `hypotheses` and `rng` are supplied."
         ) from error
 
-    def build(hypotheses: Bools, rng: Generator) -> Any:
+    def build(hypotheses: Counts, rng: Generator) -> Any:
         given = {"hypotheses": hypotheses, "rng": rng}
-        return _check_methods(learner(**{key: given[key] for key in wanted}))
+        built = _check_methods(learner(**{key: given[key] for key in wanted}))
+        attributes = getattr(built, "__dict__", {})
+        attributes.update({key: rng for key, value in attributes.items() if isinstance(value, Generator)})
+        return built
 
     return build
 
@@ -123,7 +126,7 @@ def _predictions(learner: Any, points: int) -> Floats:
     return answer.astype(float)
 
 
-def _losses(fresh: Factory, matrix: Bools, mass: Floats, sample: Counts, rng: Generator) -> Floats:
+def _losses(fresh: Factory, matrix: Counts, mass: Floats, sample: Counts, rng: Generator) -> Floats:
     """The loss on each target, from one fit for each distinct labelling of the sample."""
     cells: dict[bytes, list[int]] = {}
     for row, labelling in enumerate(np.packbits(matrix[:, np.unique(sample)], axis=1)):
@@ -131,7 +134,7 @@ def _losses(fresh: Factory, matrix: Bools, mass: Floats, sample: Counts, rng: Ge
     losses = np.empty(len(matrix))
     for rows in cells.values():
         learner = fresh(matrix, rng)
-        learner.fit(sample.copy(), matrix[rows[0], sample].astype(np.int64))
+        learner.fit(sample.copy(), matrix[rows[0], sample].copy())
         losses[rows] = abs(matrix[rows] - _predictions(learner, len(mass))) @ mass
     return np.minimum(losses, 1)
 
@@ -165,10 +168,10 @@ def plugin_learner_curve(hypotheses: HypothesisClass, mass: Floats, learner: Any
 
     scattered = support[np.argsort(np.arange(len(support)) * _GOLDEN % 1)]
 
-    def labels() -> Bools:
+    def labels() -> Counts:
         """The matrix, over a buffer that a learner cannot make writeable."""
         matrix = np.pad(hypotheses.matrix, ((0, 0), (0, len(mass) - hypotheses.points)))
-        return np.frombuffer(matrix.tobytes(), bool).reshape(matrix.shape)
+        return np.frombuffer(matrix.astype(np.int64).tobytes(), np.int64).reshape(matrix.shape)
 
     def trial_seconds(m: int) -> float:
         fits = _labellings(hypotheses, scattered[:m].tobytes())
@@ -188,7 +191,7 @@ def plugin_learner_curve(hypotheses: HypothesisClass, mass: Floats, learner: Any
             )
         return Route("exact", exact_seconds(m))
 
-    def draw(matrix: Bools, m: int, rng: Generator, trials: int) -> Floats:
+    def draw(matrix: Counts, m: int, rng: Generator, trials: int) -> Floats:
         losses = np.empty((trials, size))
         for row in losses:
             row[:] = _losses(fresh, matrix, mass, rng.choice(len(mass), m, p=mass), rng)

@@ -15,7 +15,7 @@ from relsmart_core.set_system.bayes import bayes_curve
 from relsmart_core.set_system.listed import listed_curve
 from relsmart_core.set_system.posterior import step
 from relsmart_core.set_system.system import SetSystem
-from relsmart_core.set_system.validate import any_marginal_bound, error_bound, guessing_bound
+from relsmart_core.set_system.validate import SEAMS, any_marginal_bound, error_bound, guessing_bound
 
 _VERSION = "validate-1"
 _ANY_TARGET = ("any",)
@@ -37,7 +37,7 @@ def _bound_curve(bound: Bound, system: SetSystem, targets: tuple[str, ...], cert
     def prepare(m: int) -> Exact:
         return Exact(targets, [bound(system, m)])
 
-    return Curve(_VERSION, MAX_M, lambda m: Route("exact", 2e-3, "upper"), prepare, certifies)
+    return Curve(_VERSION, MAX_M, lambda m: Route("exact", 2e-3, "upper"), prepare, certifies, SEAMS)
 
 
 def _learner(name: str, bound: Bound, system: SetSystem, sampler: Sampler) -> Curve:

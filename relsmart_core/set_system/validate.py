@@ -18,6 +18,9 @@ from relsmart_core.weights.majority import worst_majority_error
 
 _CELLS = 400
 _EXACT_DUEL = 64
+SEAMS = tuple(range(2 * _EXACT_DUEL + 1, 2 * _EXACT_DUEL + 5))
+"""The first values of m, one for each residue mod 4, at which the bound is the looser of its two forms."""
+
 _MAX_GRID = 10**8
 _BERRY_ESSEEN = 0.48
 

@@ -43,7 +43,7 @@ def test_from_init_to_fit(cli, tmp_path):
     fits = pl.read_parquet("results/mine/fits.parquet")
     assert pl.read_csv(io.StringIO(cli("fit results/mine --csv").stdout), schema=fits.schema).equals(fits)
     assert json.loads(cli("fit results/mine --json").stdout) == fits.to_dicts()
-    assert "m_learned" in cli("fit results/mine --crossings").stdout
+    assert "m_learned" in cli("fit results/mine --table crossings").stdout
 
     advice = cli("fit results/mine --eta 0.1").stderr.splitlines()[-1].split(maxsplit=1)[1]
     assert cli(f"{advice} --inline").exit_code == 0

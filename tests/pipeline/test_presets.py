@@ -18,6 +18,7 @@ def test_theorem_3_1(tmp_path):
         expected = 0 if fit["learner"] == "majority" else paper if fit["certifier"] == "paper" else 2
         assert fit["predicted"] == pytest.approx(expected)
         assert fit["lo"] - 1e-4 <= expected <= fit["hi"] + 1e-4 < fit["lo"] + 0.01  # 1e-4 for the drift with n
+        assert fit["paper_bound"] == (pytest.approx(2 - 14 * fit["beta"]) if expected else None)
         assert (fit["status"], fit["method"]) == ("ok", "asymptotic")
     assert "exact" not in results.errors["method"]
     assert set(results.crossings.filter(n=1e8)["status"]) == {"not-certified"}

@@ -97,7 +97,7 @@ def test_users_text_stays_text(tmp_path):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 def test_the_latex_tables_compile(results, tmp_path):
     toy = relsmart.run(toys.spec(certifiers=["flat", "linear"]), tmp_path / "toy", inline=True)
-    tables = [summary.headline(results), summary.crossings_table(results.crossings), summary.headline(toy)]
+    tables = [*summary.tables(toy), *(summary.whole_table(results, name) for name in ("fits", "crossings", "errors"))]
     body = "\n\n".join(table.latex() for table in [*tables, Table(f"{NASTY}\n\\oops", ["a"], [[NASTY], ["[x]"]])])
     (tmp_path / "a.tex").write_text(f"\\documentclass{{article}}\\begin{{document}}\n{body}\n\\end{{document}}")
     done = subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, capture_output=True, input=b"")

@@ -1,6 +1,7 @@
 """Read a marginal: a weight for each point, in one row or one column."""
 
 import re
+from collections.abc import Sequence
 from math import inf
 from os import PathLike
 from pathlib import Path
@@ -31,11 +32,24 @@ def read_weights(path: str | PathLike[str], *, hypotheses: str | PathLike[str] |
     with sheets.reading(Path(path)):
         cells, names = _read_cells(Path(path))
         values = _values(cells)
-    if hypotheses is not None and len(set(names)) == len(values):
-        points = read_table(Path(hypotheses)).points
-        if sorted(points) == sorted(names):
-            return tuple(map(dict(zip(names, values, strict=True)).__getitem__, points))
-    return values
+    if hypotheses is None or not names:
+        return values
+    points = read_table(Path(hypotheses)).points
+    with sheets.reading(Path(path)):
+        return in_order(values, names, points)
+
+
+def in_order(values: Sequence[float], names: list[str], points: list[str]) -> tuple[float, ...]:
+    """Named weights in the order of the points. Names that match none of the points leave the order as it is."""
+    ours, theirs = ([name.casefold() for name in listed] for listed in (names, points))
+    if len(set(names)) == len(values) and sorted(names) == sorted(points):
+        ours, theirs = names, points
+    if len(set(ours)) == len(values) and sorted(ours) == sorted(theirs):
+        return tuple(map(dict(zip(ours, values, strict=True)).__getitem__, theirs))
+    if set(ours) & set(theirs) and ours != theirs and not (_is_numbering(ours) and _is_numbering(theirs)):
+        odd = next(iter(sorted(set(ours) ^ set(theirs))), "a repeated name")
+        raise InputError(f"The weights' names and the class's header differ, for one in {odd!r}; make them the same.")
+    return tuple(values)
 
 
 def _read_cells(path: Path) -> tuple[list[Cell], list[str]]:
