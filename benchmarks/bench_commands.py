@@ -1,6 +1,9 @@
 """Each command from the shell, and each preset."""
 
 from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
 
 from commands import RELSMART, python, scratch, timed
 from harness import Row
@@ -11,6 +14,10 @@ from prefect import flow
 ray.init(include_dashboard=False)
 flow(lambda: None, name="nothing")()
 """
+
+
+def first_cell(folder: Path) -> str:
+    return "/".join(pl.read_parquet(folder / "shards/*", columns=["subject", "m"]).row(0))
 
 
 def rows() -> Iterator[Row]:
@@ -36,5 +43,13 @@ def rows() -> Iterator[Row]:
         slowest = max(seconds("status", f"results/{preset}", repeats=2) for preset in presets)
         yield Row("`status`, slowest preset", "the limit", slowest, 1.5, 1)
         yield Row("`fit --latex`", "as for `status`", seconds("fit", "again", "--latex", repeats=2), 1.5, 1)
-        for words in (["report", "again"], ["merge", "again", "inline", "--out", "both"], ["claims"], ["audit"]):
+        for words in (
+            ["report", "again"],
+            ["merge", "again", "inline", "--out", "both"],
+            ["claims"],
+            ["audit"],
+            ["init"],
+            ["schema"],
+            ["replay", "again", first_cell(home / "again")],
+        ):
             yield Row(f"`{words[0]}`", "a minute", seconds(*words), 60, 1)

@@ -1,15 +1,17 @@
 """Exact one-inclusion-graph orientations beside NetworkX and HiGHS, and learning curves of large classes.
 
 The peers are handed the finished graph, while our time includes finding its edges. HiGHS has only to find
-the largest out-degree, and NetworkX the same decomposition as we do. Numba has compiled before any timing.
+the largest out-degree, and NetworkX the same decomposition as we do. Those rows leave out Numba's compilation;
+the curves count it.
 """
 
+import os
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
-from math import inf
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
@@ -17,9 +19,11 @@ from scipy.optimize import linprog
 from scipy.sparse import coo_array, hstack
 
 import relsmart
+from commands import run_inline
 from harness import Row, seconds
-from relsmart_core.explicit import HypothesisClass, Orientation, hamming_ball, intervals, orient
+from relsmart_core.explicit import HypothesisClass, Orientation, hamming_ball, intervals, orient, thresholds
 
+PATIENCE = 20.0
 CURVE = [1, 2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64, 90, 128, 180, 256, 360, 512, 720, 1024]
 
 
@@ -29,15 +33,15 @@ def random_subset(vertices: int, points: int) -> HypothesisClass:
     return HypothesisClass(codes[:, None] >> np.arange(points) & 1)
 
 
-def highs_seconds(graph: Orientation) -> float:
-    """The faster of interior point and dual simplex at minimising the largest out-degree."""
+def highs_seconds(graph: Orientation, patience: float) -> float:
+    """The faster of interior point and dual simplex at minimising the largest out-degree, up to `patience`."""
     size, (zero, one) = len(graph.out_degrees), graph.edges.T
     edges = np.arange(len(zero))
     entries = np.repeat([1.0, -1.0], len(edges)), (np.r_[zero, one], np.r_[edges, edges])
     matrix = hstack([coo_array(entries, (size, len(edges))), -np.ones((size, 1))], "csc")
     cost, limit = np.r_[np.zeros(len(edges)), 1], -np.bincount(one, minlength=size)
     bounds = np.column_stack([0 * cost, 1 + size * cost])
-    best = inf
+    best = patience
     for method in ("highs-ipm", "highs-ds") * (3 if size < 2000 else 1):
         start = perf_counter()
         result = linprog(cost, matrix, limit, bounds=bounds, method=method, options={"time_limit": best})
@@ -86,15 +90,14 @@ def orientations() -> Iterator[Row]:
         "random subset of a cube": [random_subset(10**3, 11), random_subset(10**4, 14), random_subset(10**5, 18)],
         "Hamming ball": [hamming_ball(points, 3) for points in (18, 39, 85)],
         "intervals": [intervals(points) for points in (44, 141, 447)],
+        "thresholds": [thresholds(points) for points in (999, 9_999)],
     }
     for name, sizes in classes.items():
         for hypotheses in sizes:
             graph, work = orient(hypotheses), f"Exact OIG, {name}, {len(hypotheses):,} vertices"
             ours = seconds(partial(orient, hypotheses), repeats=5)
-            if len(hypotheses) >= 10**5:
-                yield Row(work, "5 s allowed", ours, 5.0, 1)
-                continue
-            yield Row(work, "HiGHS linear program", ours, highs_seconds(graph), 20)
+            theirs = highs_seconds(graph, PATIENCE)
+            yield Row(work, "HiGHS" + (", stopped unfinished" if theirs == PATIENCE else ""), ours, theirs, 20)
             if len(hypotheses) <= 10**3:
                 yield Row(work, "NetworkX", ours, networkx_seconds(graph), 20)
 
@@ -110,11 +113,15 @@ def large_classes() -> dict[str, np.ndarray]:
 
 
 def curves() -> Iterator[Row]:
-    """Each curve runs on two Ray workers, and its time includes starting them."""
+    """Each curve runs on two Ray workers. Its time includes starting them, and compiling from an empty cache."""
     for name, matrix in large_classes().items():
         for learner in ("erm", "oig"):
             spec = {"problem": "explicit", "hypotheses": matrix, "learners": learner, "m": CURVE, "precision": 0.01}
-            with TemporaryDirectory() as out:
+            with (
+                TemporaryDirectory() as out,
+                TemporaryDirectory() as cache,
+                patch.dict(os.environ, NUMBA_CACHE_DIR=cache),
+            ):
                 start = perf_counter()
                 errors = relsmart.run(spec, out=out, workers=2).errors
                 ours = perf_counter() - start
@@ -123,6 +130,18 @@ def curves() -> Iterator[Row]:
             yield Row(work, "60 s allowed", ours, 60.0, 1)
 
 
+def growth() -> Iterator[Row]:
+    """The same cells, in this process, on ten times the hypotheses."""
+    for learner in ("erm", "erm-random", "oig"):
+        costs = []
+        for size in (10_000, 100_000):
+            matrix = np.random.default_rng(0).random((size, 200)) < 0.5
+            spec = {"problem": "explicit", "hypotheses": matrix, "learners": learner, "m": [8, 16, 64], "trials": 256}
+            costs.append(seconds(partial(run_inline, spec), repeats=2))
+        yield Row(f"{learner} on 100,000 random hypotheses", "ten times 10,000", costs[1], 10 * costs[0], 0.8)
+
+
 def rows() -> Iterator[Row]:
     yield from orientations()
     yield from curves()
+    yield from growth()

@@ -23,7 +23,7 @@ print(time.perf_counter() - start)
 LOAD = """
 import relsmart, time
 load, start = relsmart.load, time.perf_counter()
-assert load("out").cells_left == 0
+assert len(load("out").errors) >= 1000
 print(time.perf_counter() - start)
 """
 
@@ -38,7 +38,7 @@ def grid(home: Path, sizes: int, ms: int, **keys) -> list[str]:
 
 
 def fill(home: Path, cells: int, blocks: int, targets: int, shards: int, **keys) -> None:
-    """A finished folder of made-up tallies, in shards that each hold a share of the cells."""
+    """A folder of made-up tallies, in shards that each hold a share of the cells."""
     rng, traits = np.random.default_rng(0), Traits("literal", "none", 0.0, 0.0)
     names = [str(target) for target in range(targets)]
     with Session(spec("wide", targets, cells, trials=2 * blocks) | keys, home / "out") as session:
@@ -71,9 +71,11 @@ def rows() -> Iterator[Row]:
         yield Row("1e7 trials a cell", "ten times 1e6 trials", many.seconds, 10 * few.seconds, 1)
         yield Row("1e7 trials a cell: memory", "twice that of 1e6 trials", many.gigabytes, 2 * few.gigabytes, 1, "GB")
     shapes = {"1,000 cells of 1,000 targets": (1000, 10, 1000), "100,000 cells of 3 targets": (100_000, 34, 3)}
-    for name, shape in shapes.items():
+    cases = [(name, shape, {}) for name, shape in shapes.items()]
+    cases.append(("the first, with an interval after every block", cases[0][1], {"trials": None, "precision": 1e-6}))
+    for name, shape, keys in cases:
         with scratch() as home:
-            fill(home, *shape, shards=20)
+            fill(home, *shape, shards=20, **keys)
             (ours, memory), (theirs, _) = best(home, LOAD), best(home, SCAN)
         yield Row(f"Tables from 1e7 tallies: {name}", "a polars scan and group-by", ours, theirs, 0.5)
         yield Row("The same: memory", "the limit", memory, 2, 1, "GB")

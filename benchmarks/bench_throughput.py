@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from time import perf_counter, process_time
+from unittest.mock import patch
 
 import numpy as np
 import psutil
@@ -49,13 +50,15 @@ def driver_seconds_per_batch(engine) -> float:
             batches += 1
             engine.submit(ticket, call)
 
-    longest, dispatch._BATCH_SECONDS = dispatch._BATCH_SECONDS, 1e-9
-    with scratch() as home, Session(spec("wide", 3, 100, trials=100), home / "out") as session:
+    with (
+        patch.object(dispatch, "batch_seconds", lambda slots: 1e-9),
+        scratch() as home,
+        Session(spec("wide", 3, 100, trials=100), home / "out") as session,
+    ):
         session.plan()
         start = process_time(), sum(relay.cpu_times()[:2])
         session.sample(Counting())
         busiest = max(process_time() - start[0], sum(relay.cpu_times()[:2]) - start[1])
-    dispatch._BATCH_SECONDS = longest
     return busiest / batches
 
 
@@ -76,5 +79,5 @@ def rows() -> Iterator[Row]:
     with ray_engine(workers=1) as engine:
         ours(engine, short, 500)
         yield Row("Two workers, 50 ms cells", "one worker", 1e3 * slow, 1e3 * ours(engine, long, 400), 1.9, "ms")
-    allowed = 1e3 * dispatch._BATCH_SECONDS / TARGET_CORES
+    allowed = 1e3 * dispatch.batch_seconds(2 * TARGET_CORES) / TARGET_CORES
     yield Row("The driver's CPU for a batch", f"what {TARGET_CORES:,} cores allow", 1e3 * driver, allowed, 1, "ms")

@@ -10,6 +10,8 @@ from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
+import relsmart
+
 RELSMART = str(Path(sys.executable).with_name("relsmart"))
 _QUIET = {
     "DO_NOT_TRACK": "1",
@@ -47,6 +49,11 @@ def timed(home: Path, *command: object) -> Cost:
         if status:
             raise RuntimeError(f"{command} failed:\n{errors.read()}")
         return Cost(seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), output.read())
+
+
+def run_inline(spec: dict) -> "relsmart.Results":
+    with scratch() as home:
+        return relsmart.run(spec, home / "out", inline=True)
 
 
 def python(home: Path, code: str) -> Cost:

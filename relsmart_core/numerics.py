@@ -1,12 +1,12 @@
 """Powers, counts and random draws that stay accurate at sizes up to 1e100 and beyond."""
 
 from dataclasses import dataclass
-from decimal import Context
 from fractions import Fraction
 from functools import lru_cache
 from math import exp, log1p, sqrt
 
 import numpy as np
+from mpmath import libmp
 from numpy.random import Generator
 from numpy.typing import NDArray
 
@@ -38,12 +38,15 @@ def typed(value: float) -> Fraction:
 def _nearest_power(n: int, exponent: Fraction) -> tuple[int, int]:
     """The integer nearest to n^exponent, and the sign of the power minus that integer."""
     top, bottom = exponent.as_integer_ratio()
-    context = Context(prec=int(len(str(n)) * exponent) + 40)
-    power = context.power(n, context.divide(top, bottom))
-    nearest = round(power)
-    if bottom <= n.bit_length():  # otherwise n is no perfect power of that order, and a tie is impossible
-        return nearest, (n**top > nearest**bottom) - (n**top < nearest**bottom)
-    return nearest, (power > nearest) - (power < nearest)
+    guard = 128 + bottom.bit_length()  # binary places, enough for an exponent very near 0 or 1
+    bits = n.bit_length() * top // bottom + guard + 16
+    power = libmp.mpf_pow(libmp.from_int(n), libmp.from_rational(top, bottom, bits), bits)
+    scaled = int(libmp.to_fixed(power, guard))
+    nearest = (scaled + (1 << (guard - 1))) >> guard
+    excess = scaled - (nearest << guard)
+    if abs(excess) < 2**16 and bottom <= n.bit_length():  # past that order n is no perfect power, and cannot tie
+        excess = n**top - nearest**bottom
+    return nearest, (excess > 0) - (excess < 0)
 
 
 def floor_power(n: int, exponent: Fraction) -> int:

@@ -15,12 +15,16 @@ from relsmart.worker import Fault, Outcome, Piece, run_batch
 from relsmart_core.protocols import Curve
 
 ATTEMPTS = 3
-_BATCH_SECONDS = 0.4
 _SHORTEST_BATCH_SECONDS = 0.01
 _BLOCK_OVERHEAD_SECONDS = 1e-4
 _SLOW_SECONDS = 10
 
 log = logging.getLogger("relsmart")
+
+
+def batch_seconds(slots: int) -> float:
+    """Short batches lose little to a kill. A large cluster needs longer ones, or the driver cannot keep up."""
+    return min(max(0.4, slots * 3e-4), 1.2)
 
 
 class Dispatcher:
@@ -64,12 +68,13 @@ class Dispatcher:
     def step(self, engine: Engine, timeout: float) -> list[Tallies]:
         """Fill the engine's window, wait for a result, and give the new tallies."""
         slots = engine.slots
+        longest = batch_seconds(slots)
         pace = self._measured / self._modelled
-        if self._ready and self._queued_seconds * pace < slots * _BATCH_SECONDS / 2:
+        if self._ready and self._queued_seconds * pace < slots * longest / 2:
             ready, self._ready = self._ready, {}
             self._enqueue(self._planner.advance(ready))
         while len(self._running) < slots and (self._queue or self._suspects):
-            share = min(_BATCH_SECONDS, max(_SHORTEST_BATCH_SECONDS, self._queued_seconds * pace / slots))
+            share = min(longest, max(_SHORTEST_BATCH_SECONDS, self._queued_seconds * pace / slots))
             pieces, seconds = ([self._suspects.popleft()], 0.0) if self._suspects else self._take(share / pace)
             ticket = next(self._tickets)
             self._running[ticket] = pieces, seconds

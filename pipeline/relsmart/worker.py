@@ -12,7 +12,7 @@ from relsmart.blocks import layout, run_block
 from relsmart.ledger import StreamKey, Tallies, Traits
 from relsmart_core.protocols import Curve, Exact, Experiment
 
-PATIENCE_SECONDS = 1.5
+PATIENCE_SECONDS = 2.0
 """A batch that runs longer hands back the rest, so that a slow plug-in cannot put much work at risk."""
 
 

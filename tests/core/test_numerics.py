@@ -23,6 +23,7 @@ def test_powers_bracket_the_true_value(n, beta):
 def test_a_long_decimal_is_read_as_typed():
     assert floor_power(10**10, 1 - typed(0.30000000000000004)) == 10**7 - 1
     assert ceil_power(10**10, 1 - typed(0.29999999999999993)) == 10**7 + 1
+    assert (ceil_power(7, typed(1e-60)), floor_power(7, 1 - typed(1e-60)), ceil_power(7, 1 - typed(1e-60))) == (2, 6, 7)
 
 
 def test_miss_chance():
