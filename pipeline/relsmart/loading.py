@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from relsmart.paths import MANIFEST, SPEC, rebased
+from relsmart.plugins import is_plugin
 from relsmart.spec import Blowup, Spec, SweepSpec
 from relsmart_core.errors import InputError, unknown
 
@@ -19,7 +20,7 @@ PRESETS = Path(__file__).with_name("presets")
 DEFAULT_PRESET = "theorem-3.1"
 SpecLike = str | PathLike[str] | Mapping[str, Any] | Spec
 Model = TypeVar("Model", bound=BaseModel)
-_NAME = r"\w[\w.+ -]{0,99}"
+_NAME = r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,99}"
 _RIVALS = {"precision": "trials", "trials": "precision"}
 
 
@@ -44,7 +45,7 @@ def load_spec(spec: SpecLike = DEFAULT_PRESET, overrides: Mapping[str, Any] | No
         table, base = dict(spec), Path.cwd()
     else:
         path = _find(str(spec))
-        table, base = {"name": re.sub(r"[^\w.+ -]|^\W", "_", path.stem)} | _read(path), path.parent
+        table, base = {"name": path.stem.lstrip(".")} | _read(path), path.parent
     changes = _nested(overrides or {})
     name = changes.pop("name", table.pop("name", None))
     parts = table.pop("sweep", [{}])
@@ -52,9 +53,11 @@ def load_spec(spec: SpecLike = DEFAULT_PRESET, overrides: Mapping[str, Any] | No
         raise InputError("sweep must be a list of tables; start each with [[sweep]].")
     sweeps = tuple(_validate(SweepSpec, overlay(overlay(table, part), changes), base) for part in parts)
     if name is None:
-        name = sweeps[0].problem if re.fullmatch(_NAME, str(sweeps[0].problem)) else "sweep"
+        name = "sweep" if is_plugin(sweeps[0].problem) else sweeps[0].problem
     if not isinstance(name, str) or not re.fullmatch(_NAME, name):
-        raise InputError(f"name = {name!r}: it names a folder, so use letters, digits, spaces and . _ + -")
+        raise InputError(
+            f"name = {name!r}: it names a folder, so use up to 100 characters, with no slash or leading dot."
+        )
     stored = not isinstance(spec, Mapping) and path.name == SPEC and path.with_name(MANIFEST).exists()
     return Spec(name, sweeps, base if stored else None)
 
