@@ -33,6 +33,7 @@ $(BIN)/uv:
 
 # Without compiled bytecode, Ray and Prefect take several times longer to start.
 $(VENV)/.run $(VENV)/.test $(VENV)/.bench: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt \
+	@echo "Installing into $(VENV)"
+	@$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt \
 		--editable '.$(if $(filter-out run,$*),[$*])'
 	@touch $@

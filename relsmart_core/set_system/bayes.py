@@ -53,7 +53,7 @@ def bayes_curve(system: SetSystem, sampler: Sampler) -> Curve:
 
     def from_points(samples: Points) -> Floats:
         distinct = run_starts(np.sort(samples)).sum(axis=1)
-        return _loss(system, Counts(n, -1.0 * distinct))
+        return _loss(system, Counts(n, -distinct.astype(np.float64)))
 
     def prepare(m: int) -> Experiment | Exact:
         def from_profiles(rng: Generator, trials: int) -> Floats:
