@@ -53,6 +53,8 @@ def claim_next(client: SyncPrefectClient, deployment: UUID, say: Say) -> UUID | 
             client.set_flow_run_state(missed.id, Cancelled(name="Skipped", message=why), force=True)
         say(f"Skipped {len(due) - 1} missed run(s).")
     if due and client.set_flow_run_state(due[0].id, Pending()).status == SetStateStatus.ACCEPT:
+        if due[0].auto_scheduled:  # it may date from before a restart with another spec or budget
+            client.update_flow_run(due[0].id, parameters=client.read_deployment(deployment).parameters)
         return due[0].id
     return None
 

@@ -144,6 +144,7 @@ def test_a_schedule_fires_refines_and_survives_a_kill(installed, sandbox):
     assert (second.returncode, sandbox.processes()) == (130, [])
 
     assert [run["state_type"] for run in runs] == ["COMPLETED", "CRASHED", "COMPLETED"]
+    assert [run["parameters"]["budget"] for run in runs] == ["1s", "1s", "7s"]
     assert all(earlier["end_time"] <= later["start_time"] for earlier, later in pairwise(runs))
     assert {runs[0]["id"], runs[2]["id"]} <= {artifact["flow_run_id"] for artifact in artifacts}
     assert "Skipped" in second.log.read_text()
