@@ -1,6 +1,7 @@
 """One cell to ±0.002 beside literal NumPy, and the search beside a fixed grid."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import ceil, log
 
 import numpy as np
@@ -51,7 +52,7 @@ def rows() -> Iterator[Row]:
         )  # sizes at which the tester really runs
         for m in (10**4, 10**6):
             spec = {"problem": problem, "n": n, "beta": beta, "m": m, "learners": [], "certifiers": []} | {role: name}
-            ours = seconds(lambda spec=spec: run_inline(spec))
+            ours = min(seconds(partial(run_inline, spec | {"m": m + i}), repeats=1) for i in range(3))  # no cache hits
             yield Row(f"{name} on {problem}, m = {m:,}", "literal NumPy", ours, literal_seconds(name, n, m), 100)
     for n, beta in ((10**8, 0.5), (10**40, 0.1)):
         spec = {"problem": "minority", "n": n, "beta": beta, "learners": ["erm", "oig"], "certifiers": []}

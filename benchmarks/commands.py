@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from time import perf_counter
 from typing import NamedTuple
 
 import relsmart
@@ -21,6 +20,14 @@ _QUIET = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
 }
+# A process's peak memory starts from its parent's, so a small one starts the command.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+sys.exit(bool(status))
+"""
 
 
 class Cost(NamedTuple):
@@ -40,15 +47,12 @@ def timed(home: Path, *command: object) -> Cost:
     """The wall time, the largest process's peak memory, and the standard output."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "RAY_"))}
     environment = inherited | _QUIET | {"HOME": str(home), "PYTHONPATH": str(Path(__file__).parent.resolve())}
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = perf_counter()
-        process = subprocess.Popen(list(map(str, command)), cwd=home, env=environment, stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = perf_counter() - start, status
-        output.seek(0), errors.seek(0)
-        if status:
-            raise RuntimeError(f"{command} failed:\n{errors.read()}")
-        return Cost(seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), output.read())
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    done = subprocess.run(launcher, cwd=home, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed:\n{done.stderr}")
+    seconds, peak = map(float, done.stderr.split()[-2:])
+    return Cost(seconds, peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024), done.stdout)
 
 
 def run_inline(spec: dict) -> "relsmart.Results":

@@ -12,7 +12,7 @@ from relsmart_core.protocols import Floats
 
 _UNIT = 2.0**-60
 _RIVALS = 256
-_LISTS_PER_TRIAL = 64  # they fall due together, and no one block should pay for all
+_LISTING_PER_TRIAL = 2**22  # distances; the lists fall due together, and no one block should pay for all
 
 
 class Adversary:
@@ -45,7 +45,7 @@ class Adversary:
         return np.asarray(np.minimum(distances.take(self.place, axis=1) * self.unit, 1.0))
 
     def _list_rivals(self) -> None:
-        for h in np.flatnonzero(self.effort > len(self.bits))[:_LISTS_PER_TRIAL].tolist():
+        for h in np.flatnonzero(self.effort > len(self.bits))[: _LISTING_PER_TRIAL // len(self.bits)].tolist():
             nearness = -distances_from(self.bits, h, self.metric)
             rivals = np.argpartition(nearness, _RIVALS)[:_RIVALS]
             self.far[h], self.effort[h] = rivals[np.argsort(nearness[rivals])], -(2**62)
