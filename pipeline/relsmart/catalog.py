@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from relsmart.bulk import bulk
 from relsmart.manifest import Manifest, Place, Role, Site, Subject, Sweep, conflicts
 from relsmart.plugins import Plugin, is_plugin, load_plugin
 from relsmart.search import TYPICAL_PROBES
@@ -34,7 +33,6 @@ class Catalog:
     curves: dict[str, Curve]
 
 
-@bulk()
 def build_catalog(spec: Spec) -> Catalog:
     """Build every curve of a spec and check its routes, without sampling. Raises `InputError`."""
     builders = [_Builder(sweep) for sweep in spec.sweeps]

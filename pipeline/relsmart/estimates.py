@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import polars as pl
 
-from relsmart.bulk import bulk
 from relsmart.ledger import Ledger, Stream, StreamKey
 from relsmart.stopping import DELTA, stacked
 from relsmart_core.intervals import TOTAL, TRIALS, interval, worst_mean
@@ -21,7 +20,6 @@ class Estimates:
     probability. Both include a limit law's bias.
     """
 
-    @bulk()
     def __init__(
         self,
         ledger: Ledger,

@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 import tomli_w
 from pydantic import TypeAdapter, ValidationError
 
-from relsmart.bulk import bulk
 from relsmart.paths import MANIFEST, SPEC, rebased
 from relsmart.search import coarse_grid
 from relsmart.spec import Goal
@@ -141,7 +140,6 @@ def conflicts(places: Iterable[tuple[Place, str]]) -> list[Place]:
     return list(dict.fromkeys(place for place, id_ in places if seen.setdefault(place, id_) != id_))
 
 
-@bulk()
 def read_manifest(storage: Storage) -> Manifest:
     try:
         stored = json.loads(storage.read(MANIFEST))

@@ -6,6 +6,7 @@ import numpy as np
 
 from relsmart import records
 from relsmart.analysis import Analysis
+from relsmart.bulk import bulk
 from relsmart.lease import holder, lease
 from relsmart.ledger import Cell, Ledger
 from relsmart.manifest import Manifest, Sweep, conflicts, read_manifest, write_manifest, write_spec
@@ -16,6 +17,7 @@ from relsmart.storage import FolderLike, Storage
 from relsmart_core.errors import InputError
 
 
+@bulk()
 def merge(folders: Sequence[FolderLike], out: FolderLike) -> Results:
     """Pool folders into `out`, which may be one of them. Different seeds add; the same block counts once.
 

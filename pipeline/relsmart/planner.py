@@ -86,7 +86,6 @@ class Planner:
         How many refinement rounds are complete.
     """
 
-    @bulk()
     def __init__(self, sweeps: Sequence[Sweep], ledger: Ledger, *, refine: bool = False) -> None:
         self.ledger = ledger
         self.used: dict[StreamKey, int] = {}

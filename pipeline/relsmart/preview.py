@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from relsmart.blocks import layout
+from relsmart.bulk import bulk
 from relsmart.catalog import Catalog, build_catalog
 from relsmart.loading import DEFAULT_PRESET, SpecLike, load_spec
 from relsmart.planner import PROBE_DELTA
@@ -18,6 +19,7 @@ _CLOSE_PROBES = 3
 _VARYING = 2
 
 
+@bulk()
 def plan(spec: SpecLike = DEFAULT_PRESET, *, overrides: Mapping[str, Any] | None = None) -> pl.DataFrame:
     """Validate a spec and show its work, a row for each learner and certifier. Nothing is run or written.
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from relsmart import records, summary
 from relsmart.analysis import Analysis
+from relsmart.bulk import bulk
 from relsmart.display import Table, fixed
 from relsmart.lease import holder, lease
 from relsmart.loading import validate_blowup
@@ -23,12 +24,14 @@ Values = float | Sequence[float] | None
 log = logging.getLogger("relsmart")
 
 
+@bulk()
 def load(folder: FolderLike) -> Results:
     """A folder's tables, built from its shards. It writes nothing, and works during a run."""
     storage = Storage(folder)
     return _analyse(storage).results(str(storage), records.read_history(storage))
 
 
+@bulk()
 def fit(folder: FolderLike, *, level: Values = None, alpha: Values = None, eta: Values = None) -> Results:
     """Rebuild a folder's tables from its shards, or refit them for another level, alpha or eta.
 
@@ -90,6 +93,7 @@ class Status:
         return "\n\n".join([table.text(), *fits])
 
 
+@bulk()
 def status(folder: FolderLike) -> Status:
     """A folder's progress, precision and failures. It works during a run."""
     storage = Storage(folder)

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 from relsmart import records
 from relsmart.analysis import Analysis
 from relsmart.budget import Budget, budget_seconds
+from relsmart.bulk import bulk
 from relsmart.catalog import build_catalog
 from relsmart.dispatch import Dispatcher
 from relsmart.engine import Engine
@@ -58,6 +59,7 @@ class Session:
     _demands: list[Demand]
     analysis: Analysis
 
+    @bulk()
     def __init__(
         self,
         spec: SpecLike = DEFAULT_PRESET,
@@ -80,6 +82,7 @@ class Session:
     def folder(self) -> str:
         return str(self.storage)
 
+    @bulk()
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             stack.enter_context(lease(self.storage))
@@ -101,6 +104,7 @@ class Session:
         """Make `sample` return promptly. Any thread or signal handler may call it."""
         self._stopped = True
 
+    @bulk()
     def plan(self) -> int:
         """Read the shards, and count the cells that need work now."""
         ledger = read_ledger(self.storage, repair=True)
@@ -142,6 +146,7 @@ class Session:
         self._planner.advance()
         report()
 
+    @bulk()
     def aggregate(self) -> None:
         """Write the tables of errors and certificates."""
         self._record_manifest(self._planner.rounds)

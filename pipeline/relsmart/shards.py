@@ -10,7 +10,6 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from relsmart.bulk import bulk
 from relsmart.ledger import Ledger, Tallies, Traits
 from relsmart.manifest import Place
 from relsmart.storage import Storage
@@ -63,7 +62,6 @@ def shard_names(storage: Storage) -> list[str]:
     return [name for name in storage.names(SHARDS) if name.endswith(".parquet") and name[0] != "."]
 
 
-@bulk()
 def read_ledger(storage: Storage, *, repair: bool = False) -> Ledger:
     """Every stored tally. A damaged shard is named and skipped, and with `repair` set aside."""
     ledger, read = Ledger(), set[str]()

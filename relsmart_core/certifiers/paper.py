@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from math import ceil, comb, floor, log
 
 import numpy as np
@@ -127,6 +127,7 @@ class Paper:
         return np.where(self.tester.accepts(samples), self.value, 1.0)
 
 
+@lru_cache(maxsize=256)
 def paper_bound(beta: float) -> float | None:
     """The exponent 2 − 14β of Theorems 3.1 and 4.1, which fix β below 1/8."""
     return float(2 - 14 * typed(beta)) if beta < 1 / 8 else None
