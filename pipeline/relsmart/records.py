@@ -117,8 +117,7 @@ def read_history(storage: Storage) -> pl.DataFrame:
 
 def extend_history(storage: Storage, fits: pl.DataFrame, *, run: int, rounds: int) -> pl.DataFrame:
     rows = fits.with_columns(run=run, finished=datetime.now(UTC), rounds=rounds)
-    earlier = read_history(storage).filter(pl.col("run") != run)
-    history = pl.concat([earlier, rows.select(schemas.HISTORY.names()).cast(schemas.HISTORY)])
+    history = pl.concat([read_history(storage), rows.select(schemas.HISTORY.names()).cast(schemas.HISTORY)])
     write_table(storage, "history", history)
     return history
 

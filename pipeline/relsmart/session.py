@@ -150,6 +150,7 @@ class Session:
     def aggregate(self) -> None:
         """Write the tables of errors and certificates."""
         self._record_manifest(self._planner.rounds)
+        write_spec(self.storage, self.manifest)  # a kill may have come between the manifest and its spec
         compact(self.storage)
         if self.refine:
             self.analysis = Analysis.of(self.manifest, self._planner.ledger, self._failures)
@@ -166,7 +167,7 @@ class Session:
         history = records.extend_history(self.storage, tables["fits"], run=self._run, rounds=self._planner.rounds)
         results = self.analysis.results(self.folder, history)
         write_figure(self.storage, results)
-        return replace(results, failures=tuple(self._failures))
+        return replace(results, failures=tuple(self._failures))  # also those of a round that is not shown
 
     def _record_manifest(self, rounds: int = 0) -> None:
         if self.refine:

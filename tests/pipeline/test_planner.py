@@ -135,6 +135,19 @@ def test_the_order_of_arrival_changes_no_result(tmp_path):
     assert_same_tables(shuffled, relsmart.run(job, tmp_path / "inline", inline=True))
 
 
+def test_pending_batches_fill_the_engine_s_slots_and_never_exceed_them(tmp_path):
+    pending = []
+
+    class Watched(ShuffledEngine):
+        def submit(self, ticket, call):
+            super().submit(ticket, call)
+            pending.append(len(self._pending))
+
+    with Session(spec(m=range(300), trials=2, learners="costly", certifiers=[]), tmp_path) as session:
+        assert run_session(session, Watched).cells_left == 0
+    assert max(pending) == Watched.slots < len(pending)
+
+
 def test_a_new_seed_is_not_mixed_with_the_old(tmp_path, caplog):
     job = spec(m=[50], trials=1024)
     one = relsmart.run(job, tmp_path / "a", inline=True)

@@ -87,6 +87,21 @@ def test_a_full_disk_is_explained_at_any_write_and_loses_nothing(tmp_path, monke
     assert 10 < room < 99
 
 
+def test_a_run_killed_before_it_wrote_its_spec_writes_it_on_resuming(tmp_path):
+    whole = run(GRID, tmp_path)
+    (tmp_path / "spec.toml").unlink()
+    run(GRID, tmp_path)
+    assert_same_tables(whole, relsmart.run(tmp_path, inline=True))
+
+
+def test_history_outlives_the_record_of_runs(tmp_path):
+    first = run(spec(), tmp_path).history
+    (tmp_path / "runs.json").unlink()
+    history = run(spec(), tmp_path).history
+    assert len(history) == 2
+    assert history.head(1).equals(first)
+
+
 def test_a_busy_folder_is_refused_but_can_be_read(tmp_path):
     done = run(GRID, tmp_path)
     with Session(GRID, tmp_path):
