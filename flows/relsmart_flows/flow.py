@@ -11,6 +11,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.utilities.annotations import quote
 
 from relsmart.engine import Engine
+from relsmart.loading import DEFAULT_PRESET
 from relsmart.ray_engine import check_options, ray_engine
 from relsmart.results import Results
 from relsmart.running import SweepFailedError
@@ -63,7 +64,7 @@ def run_steps(session: Session, engine: AbstractContextManager[Engine], progress
 
 @flow(name=FLOW_NAME, persist_result=False, validate_parameters=False)  # the session's messages are better
 def sweep(
-    spec: str | Path | dict[str, Any] = "theorem-3.1",
+    spec: str | Path | dict[str, Any] = DEFAULT_PRESET,
     out: str | Path | None = None,
     workers: int | None = None,
     address: str | None = None,

@@ -61,10 +61,6 @@ class Dispatcher:
     def busy(self) -> bool:
         return bool(self._queue or self._suspects or self._running or self._ready)
 
-    @property
-    def cells_waiting(self) -> int:
-        return len(self._owed)
-
     def step(self, engine: Engine, timeout: float) -> list[Tallies]:
         """Fill the engine's window, wait for a result, and give the new tallies."""
         slots = engine.slots

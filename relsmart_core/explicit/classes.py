@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from hashlib import sha256
-from itertools import combinations
 from math import comb
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from relsmart_core.errors import InputError
+from relsmart_core.weights.classes import Listed, members
 
 Bools = NDArray[np.bool_]
 
@@ -180,8 +180,4 @@ def hamming_ball(n: int, radius: int) -> HypothesisClass:
         size += comb(n, weight)
         check_size(size, n)
     check_size(size, n)
-    matrix = np.zeros((size, n), bool)
-    subsets = (ones for weight in range(min(radius, n) + 1) for ones in combinations(range(n), weight))
-    for row, ones in zip(matrix, subsets, strict=True):
-        row[list(ones)] = True
-    return HypothesisClass(matrix)
+    return HypothesisClass(members(Listed(n, tuple(range(min(radius, n) + 1)))))
