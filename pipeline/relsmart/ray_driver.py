@@ -22,7 +22,7 @@ from ray._raylet import GcsClient, node_ip_address_from_perspective  # type: ign
 from ray.exceptions import AuthenticationError
 
 from relsmart.engine import EngineError
-from relsmart.ray_engine import ONE_THREAD, Request
+from relsmart.ray_engine import Request
 from relsmart.ray_tasks import RayTasks
 from relsmart_core.errors import InputError
 
@@ -73,7 +73,7 @@ def _join_cluster(request: Request, address: str) -> None:
             # A driver needs a node on its own machine. This one takes no work.
             here = node_ip_address_from_perspective(address)
             _start_node(request, num_cpus=0, gcs_address=address, node_ip_address=here)
-        _connect(request, address, runtime_env={"env_vars": ONE_THREAD})
+        _connect(request, address)
     except AuthenticationError as error:
         raise InputError(
             f"The Ray cluster at {address} did not let us in. Put the cluster's token in "

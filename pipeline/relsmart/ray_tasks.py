@@ -11,9 +11,10 @@ import ray
 from ray.exceptions import LocalRayletDiedError, RaySystemError, RuntimeEnvSetupError
 
 from relsmart.engine import EngineError
-from relsmart.ray_engine import Outcome
+from relsmart.ray_engine import ONE_THREAD, Outcome
 
 RETRIES = 3
+_CANCEL_SECONDS = 10
 _NOT_THE_CALLS_FAULT = (LocalRayletDiedError, RaySystemError, RuntimeEnvSetupError)
 
 
@@ -41,12 +42,16 @@ def _remote_function() -> Callable[[bytes, str | None], bytes | str]:
 class RayTasks:
     """Submits tasks and gathers their outcomes, at a cost per task that is independent of how many wait.
 
-    Nodes may join at any time, so each task checks that its node has the `software` wanted, if any.
+    `software` is given on a Ray that is not ours alone. Nodes may join it at any time, so each task checks that its
+    node has that software. The tasks also get a runtime environment, and with it workers, of their own: killing one
+    then loses no object that somebody else's task made there.
     """
 
     def __init__(self, software: str | None) -> None:
         self._software = software
         options: dict[str, Any] = {"num_cpus": 1, "max_retries": RETRIES, "enable_task_events": False}
+        if software:
+            options["runtime_env"] = {"env_vars": {**ONE_THREAD, "RELSMART_WORKER": "1"}}
         self._function = ray.remote(**options)(_remote_function())
         self._pending: dict[int, Any] = {}
         self._done: SimpleQueue[tuple[int, Future[Any]]] = SimpleQueue()
@@ -82,5 +87,13 @@ class RayTasks:
         return outcomes
 
     def cancel(self) -> None:
-        for reference in self._pending.values():
-            ray.cancel(reference)
+        """Stop the pending tasks by killing their workers: a mere interrupt waits for compiled code to return.
+
+        Ray drops a request that reaches a worker just before its task starts, so those still running are asked again.
+        """
+        pending = list(self._pending.values())
+        deadline = time.monotonic() + _CANCEL_SECONDS
+        while pending and time.monotonic() < deadline:
+            for reference in pending:
+                ray.cancel(reference, force=True)
+            _, pending = ray.wait(pending, num_returns=len(pending), timeout=0.5, fetch_local=False)

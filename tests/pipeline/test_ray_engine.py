@@ -127,20 +127,26 @@ def test_a_cluster_is_checked_followed_and_shared(sandbox, monkeypatch):
             for _ in range(100):  # until a worker is used again
                 results(engine, uninstall)
 
-    # In the caller's own session: the pending call is cancelled, and the session goes on.
+    # In the caller's own session: pending calls are stopped, even inside C code, and the caller's objects live on.
     sandbox.python(
         f"""
-import numpy, os, pytest, ray, signal, time
+import numpy, os, pathlib, pytest, ray, time
 from relsmart.ray_engine import ray_engine, software
 from relsmart_core.errors import InputError
 
 ray.init(address={address!r})
+(owned_by_a_worker,) = ray.get(ray.remote(lambda: [ray.put("kept")]).remote())
+started = pathlib.Path("started").absolute()
 with ray_engine(workers=2) as engine:
     assert engine.slots == 2
     engine.submit(1, lambda: ray.get_runtime_context().get_job_id())
     assert engine.collect(100) == [(1, ray.get_runtime_context().get_job_id())]
-    engine.submit(2, lambda: time.sleep(600))
+    engine.submit(2, lambda: started.touch() or time.sleep(600))
+    while not started.exists():
+        assert not engine.collect(0.05)
+    engine.submit(4, lambda: time.sleep(600))
 assert ray.get(ray.remote(num_cpus=3)(lambda: "free").remote(), timeout=100) == "free"
+assert ray.get(owned_by_a_worker, timeout=100) == "kept"
 
 numpy.__version__ = "1.0"
 software.cache_clear()
