@@ -35,11 +35,15 @@ class Route:
         fixed formula and never from a clock, because it sets the block boundaries and so the streams.
     bound
         Whether the cell's value is the quantity itself, or bounds it from below or above.
+    guessed
+        A trial may cost a thousand times `seconds`, as a user's code can. Blocks then start at two trials, and
+        are drawn in short steps, between which a run can stop and later go on.
     """
 
     method: Method
     seconds: float
     bound: Bound = "none"
+    guessed: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from itertools import count, groupby
 
 from relsmart.blocks import layout
 from relsmart.engine import Engine
-from relsmart.ledger import StreamKey, Tallies
+from relsmart.ledger import Paused, StreamKey, Tallies
 from relsmart.planner import Demand, Planner, Track
 from relsmart.shipping import dumps
 from relsmart.worker import Fault, Outcome, Piece, run_batch
@@ -36,10 +36,15 @@ class Dispatcher:
     ----------
     faults
         The streams that raised on every attempt.
+    paused
+        The blocks that a worker handed back unfinished, in this run or an earlier one.
     """
 
-    def __init__(self, planner: Planner, curves: Mapping[str, Curve], demands: Iterable[Demand]) -> None:
+    def __init__(
+        self, planner: Planner, curves: Mapping[str, Curve], demands: Iterable[Demand], paused: Paused
+    ) -> None:
         self.faults: dict[StreamKey, Fault] = {}
+        self.paused = paused
         self._planner, self._curves = planner, curves
         self._pickled: Callable[[str], bytes] = lru_cache(4096)(lambda id_: dumps(curves[id_]))
         self._queue: deque[tuple[Piece, float]] = deque()
@@ -75,7 +80,8 @@ class Dispatcher:
             ticket = next(self._tickets)
             self._running[ticket] = pieces, seconds
             curves = {piece.key[1]: self._pickled(piece.key[1]) for piece in pieces}
-            engine.submit(ticket, partial(run_batch, curves, pieces))
+            begun = {key: dict(self.paused[key]) for key, _, _ in pieces if key in self.paused}
+            engine.submit(ticket, partial(run_batch, curves, pieces, begun))
         results = engine.collect(timeout) if self._running else []
         return [tallies for ticket, result in results for tallies in self._receive(ticket, result)]
 
@@ -105,9 +111,9 @@ class Dispatcher:
         runs = (list(run) for stored, run in groupby(range(first, stop), stream.has) if not stored)
         return [Piece(key, run[0], run[-1] + 1) for run in runs]
 
-    def _push(self, piece: Piece) -> None:
+    def _push(self, piece: Piece, *, urgent: bool = False) -> None:
         seconds = self._seconds(piece)
-        self._queue.append((piece, seconds))
+        (self._queue.appendleft if urgent else self._queue.append)((piece, seconds))
         self._queued_seconds += seconds
 
     def _seconds(self, piece: Piece) -> float:
@@ -141,14 +147,19 @@ class Dispatcher:
         for piece in result.undone:
             seconds -= self._seconds(piece)
             self._push(piece)
+        for part in result.paused:
+            self.paused.setdefault(part.key, {})[part.first] = part
+            piece = Piece(part.key, part.first, part.first + 1)
+            seconds -= self._seconds(piece)
+            self._push(piece, urgent=True)  # so that few are paused at once
         if seconds > 0:
             self._modelled = 0.8 * self._modelled + seconds
             self._measured = 0.8 * self._measured + result.seconds
         if result.seconds > _SLOW_SECONDS and not self._warned:
             self._warned = True
             log.warning(
-                "A block took %.0f s, so stopping is slow and a kill loses that much. If it is a plug-in's, "
-                "give the plug-in an attribute `seconds` with the cost of one call.",
+                "Some work ran for %.0f s with no chance to save it, so a kill can lose that much. If it is a "
+                "plug-in's, give the plug-in an attribute `seconds` with the cost of one call.",
                 result.seconds,
             )
         for fault in result.faults:
@@ -160,7 +171,13 @@ class Dispatcher:
         for tallies in result.tallies:
             self._planner.ledger.add(tallies)
             self._credit(tallies.key, len(tallies.sums))
+            self._unpause(tallies.key)
         return result.tallies
+
+    def _unpause(self, key: StreamKey) -> None:
+        stream = self._planner.ledger[key]
+        if left := {block: part for block, part in self.paused.pop(key, {}).items() if not stream.has(block)}:
+            self.paused[key] = left
 
     def _isolate(self, pieces: list[Piece], error: object) -> None:
         """A batch killed its worker every time. Run its pieces alone, to find the one that does it."""

@@ -53,6 +53,10 @@ class Tallies(NamedTuple):
     targets: Sequence[str]
 
 
+Paused = dict[StreamKey, dict[int, Tallies]]
+"""The trials so far of blocks that were left unfinished, by stream and block. No table uses them."""
+
+
 class Stream:
     """The blocks of one cell under one seed. Only those before the first gap are usable."""
 

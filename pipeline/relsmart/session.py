@@ -22,7 +22,7 @@ from relsmart.loading import DEFAULT_PRESET, SpecLike, load_spec
 from relsmart.manifest import Manifest, write_manifest, write_spec
 from relsmart.planner import Demand, Planner
 from relsmart.results import Results
-from relsmart.shards import FULL_SHARD_ROWS, compact, read_ledger, write_shard
+from relsmart.shards import FULL_SHARD_ROWS, compact, read_ledger, read_paused, write_paused, write_shard
 from relsmart.storage import FolderLike, Storage
 from relsmart_core.intervals import TRIALS
 
@@ -116,7 +116,8 @@ class Session:
 
     def sample(self, engine: Engine, progress: Callable[[Progress], None] | None = None) -> None:
         """Run what the planner asks for until it asks no more, storing tallies every few seconds."""
-        dispatcher = Dispatcher(self._planner, self._catalog.curves, self._demands)
+        paused = read_paused(self.storage, self._places)
+        dispatcher = Dispatcher(self._planner, self._catalog.curves, self._demands, paused)
         self._demands = []
         unstored: list[Tallies] = []
         start = flushed = ticked = monotonic()
@@ -181,6 +182,7 @@ class Session:
         if unstored:
             write_shard(self.storage, unstored, self._places)
             unstored.clear()
+        write_paused(self.storage, dispatcher.paused if dispatcher.busy else {}, self._places)
         if len(dispatcher.faults) > len(self._failures):
             self._failures = [
                 records.Failure(str(Cell(id_, m)), seed, piece.first, f"{self._places[id_]} at m = {m}", trace)

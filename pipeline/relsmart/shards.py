@@ -1,7 +1,8 @@
 """Tallies on storage: Parquet files that are written once, and merged when there are many."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any, overload
 
@@ -10,12 +11,13 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from relsmart.ledger import Ledger, Tallies, Traits
+from relsmart.ledger import Ledger, Paused, Tallies, Traits
 from relsmart.manifest import Place
 from relsmart.storage import Storage
 
 SHARDS = "shards"
 DAMAGED = "damaged"
+PAUSED = "paused.parquet"
 MAX_SMALL_SHARDS = 8
 FULL_SHARD_ROWS = 500_000
 
@@ -38,6 +40,31 @@ class DamagedShardError(Exception):
 
 def write_shard(storage: Storage, batch: Sequence[Tallies], places: Mapping[str, Place]) -> None:
     """Store tallies, a row for each block and target."""
+    _store(storage, _frame(batch, places))
+
+
+def write_paused(storage: Storage, paused: Paused, places: Mapping[str, Place]) -> None:
+    """Replace the record of unfinished blocks. It is laid out as a shard, but kept apart from them."""
+    if parts := [part for blocks in paused.values() for part in blocks.values()]:
+        storage.write(PAUSED, _encoded(_frame(parts, places)))
+    else:
+        storage.delete(PAUSED)
+
+
+def read_paused(storage: Storage, subjects: Container[str]) -> Paused:
+    """The unfinished blocks of these subjects. If the record is damaged, they start again."""
+    paused: Paused = {}
+    with suppress(FileNotFoundError, DamagedShardError):
+        for run in _runs(_open(storage, PAUSED, _NEEDED)):
+            if run.key[1] in subjects:
+                for block, sums in enumerate(run.sums, run.first):
+                    paused.setdefault(run.key, {})[block] = run._replace(
+                        first=block, sums=sums[None], targets=list(run.targets)
+                    )
+    return paused
+
+
+def _frame(batch: Sequence[Tallies], places: Mapping[str, Place]) -> pl.DataFrame:
     batch = sorted(batch, key=lambda tallies: (tallies.key, tallies.first))
     heads = []
     for (seed, subject, m), _, _, traits, _ in batch:
@@ -55,7 +82,7 @@ def write_shard(storage: Storage, batch: Sequence[Tallies], places: Mapping[str,
         target=names.gather((np.cumsum(widths) - widths)[owner] + index),
         **dict(zip(_SUMS, sums.T, strict=True)),
     )
-    _store(storage, rows.cast(SCHEMA))
+    return rows.cast(SCHEMA)
 
 
 def shard_names(storage: Storage) -> list[str]:
@@ -70,7 +97,7 @@ def read_ledger(storage: Storage, *, repair: bool = False) -> Ledger:
         for name in sorted(set(shard_names(storage)) - read):
             read.add(name)
             try:
-                for tallies in _runs(_open(storage, name, _NEEDED)):
+                for tallies in _runs(_open(storage, f"{SHARDS}/{name}", _NEEDED)):
                     ledger.add(tallies)
             except FileNotFoundError:
                 vanished = True
@@ -92,7 +119,7 @@ def compact(storage: Storage) -> None:
                 break
             total += rows
             try:
-                frames[name] = pl.DataFrame(_open(storage, name, list(SCHEMA))).cast(SCHEMA)
+                frames[name] = pl.DataFrame(_open(storage, f"{SHARDS}/{name}", list(SCHEMA))).cast(SCHEMA)
             except DamagedShardError as error:
                 _set_aside(storage, name, error, repair=True)
         if frames:
@@ -117,19 +144,23 @@ def _rows(name: str) -> int:
     return int(count) if count.isdecimal() else FULL_SHARD_ROWS
 
 
-def _store(storage: Storage, rows: pl.DataFrame) -> str:
+def _encoded(rows: pl.DataFrame) -> bytes:
     sink = pa.BufferOutputStream()
     table = rows.to_arrow(compat_level=pl.CompatLevel.oldest())
     repeating = [name for name in SCHEMA if name not in ("total", "squares", "half")]
     pq.write_table(table, sink, use_dictionary=repeating, write_page_checksum=True, store_schema=False)
-    data = sink.getvalue().to_pybytes()
+    return bytes(sink.getvalue())
+
+
+def _store(storage: Storage, rows: pl.DataFrame) -> str:
+    data = _encoded(rows)
     name = _name(len(rows), data)
     storage.write(f"{SHARDS}/{name}", data)
     return name
 
 
-def _open(storage: Storage, name: str, columns: list[str]) -> pa.Table:
-    data = pa.BufferReader(storage.read(f"{SHARDS}/{name}"))
+def _open(storage: Storage, path: str, columns: list[str]) -> pa.Table:
+    data = pa.BufferReader(storage.read(path))
     text = [column for column in _NEEDED if SCHEMA[column] == pl.String]
     try:
         file = pq.ParquetFile(data, read_dictionary=text, page_checksum_verification=True)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from relsmart.blocks import layout, run_block
-from relsmart.ledger import StreamKey, Tallies, Traits
+from relsmart.ledger import Paused, StreamKey, Tallies, Traits
+from relsmart_core.intervals import TRIALS
 from relsmart_core.protocols import Curve, Exact, Experiment
 
 PATIENCE_SECONDS = 2.0
@@ -32,36 +33,45 @@ class Fault(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """Every block of the batch is in one of the four lists."""
+
     tallies: list[Tallies]
+    paused: list[Tallies]
     faults: list[Fault]
     undone: list[Piece]
     seconds: float
 
 
-def run_batch(curves: dict[str, bytes], pieces: list[Piece]) -> Outcome:
+def run_batch(curves: dict[str, bytes], pieces: list[Piece], begun: Paused) -> Outcome:
     """Run pieces of the pickled curves. An exception is reported, and stops only its own piece."""
     start = perf_counter()
-    tallies, faults, undone = [], [], []
-    for key, first, stop in pieces:
-        done, block = [], first
-        if perf_counter() - start > PATIENCE_SECONDS:
+    deadline = start + PATIENCE_SECONDS
+    tallies, paused, faults, undone = [], [], [], []
+    for number, (key, first, stop) in enumerate(pieces):
+        if number and perf_counter() > deadline:
             undone.append(Piece(key, first, stop))
             continue
+        done, block = [], first
+        earlier = {block: part.sums[0] for block, part in begun.get(key, {}).items()}
         try:
             route = _curve(curves[key[1]]).route(key[2])
             cell, blocks = _prepared(curves[key[1]], key[2]), layout(route)
-            while block < stop and (block == first or perf_counter() - start <= PATIENCE_SECONDS):
-                done.append(run_block(cell, blocks, key, block))
+            bias = 0.0 if isinstance(cell, Exact) else float(cell.bias)
+            traits = Traits(route.method, route.bound, bias, float(cell.ripple))
+            while block < stop and (block == first or perf_counter() <= deadline):
+                sums = run_block(cell, blocks, key, block, begun=earlier.get(block), deadline=deadline)
+                if 0 < sums[0, TRIALS] < blocks.size(block):
+                    paused.append(Tallies(key, block, sums[None], traits, cell.targets))
+                else:
+                    done.append(sums)
                 block += 1
             if block < stop:
                 undone.append(Piece(key, block, stop))
         except (Exception, SystemExit):
             faults.append(Fault(Piece(key, block, stop), traceback.format_exc()))
         if done:
-            bias = 0.0 if isinstance(cell, Exact) else float(cell.bias)
-            traits = Traits(route.method, route.bound, bias, float(cell.ripple))
             tallies.append(Tallies(key, first, np.array(done), traits, cell.targets))
-    return Outcome(tallies, faults, undone, perf_counter() - start)
+    return Outcome(tallies, paused, faults, undone, perf_counter() - start)
 
 
 @lru_cache(maxsize=256)

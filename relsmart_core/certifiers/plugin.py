@@ -61,7 +61,7 @@ def plugin_curve(certifier: Any, n: int, marginal: Marginal, sampler: Sampler) -
 
     def route(m: int) -> Route:
         check_literal(n, m)
-        return Route("literal", seconds + 5 * SECONDS_PER_DRAW * m)
+        return Route("literal", seconds + 5 * SECONDS_PER_DRAW * m, guessed=True)
 
     def prepare(m: int) -> Experiment:
         certify = _checked(certifier)
@@ -71,7 +71,7 @@ def plugin_curve(certifier: Any, n: int, marginal: Marginal, sampler: Sampler) -
 
         return Experiment(TARGETS, literal_draw(point_sampler(marginal, n), m, outputs))
 
-    return Curve("plugin-1", MAX_DRAWS, route, prepare, learner)
+    return Curve("plugin-2", MAX_DRAWS, route, prepare, learner)
 
 
 def _enumerated_curve(certifier: Any, n: int, marginal: Marginal, seconds: float, learner: str) -> Curve:

@@ -56,7 +56,7 @@ def test_intervals_cover_cells_and_the_exponent_over_a_thousand_seeds():
         for seed in range(repetitions)
     ]
     planner, engine = Planner([manifest.sweeps[0] for manifest in manifests], Ledger()), InlineEngine()
-    dispatcher = Dispatcher(planner, catalog.curves, planner.advance())
+    dispatcher = Dispatcher(planner, catalog.curves, planner.advance(), {})
     while dispatcher.busy:
         dispatcher.step(engine, 0)
     cell_misses = fit_misses = 0
