@@ -6,12 +6,14 @@ is at least that, so each curve is a lower bound.
 
 from collections.abc import Callable
 from math import exp, log
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from relsmart_core.errors import InputError
+from relsmart_core.explicit import contract
 from relsmart_core.explicit.classes import Bools, HypothesisClass
 from relsmart_core.explicit.curves import MAX_DRAWS, VERSION, check_m
 from relsmart_core.explicit.losses import LOSSES
@@ -29,15 +31,16 @@ Loss = Callable[[Generator, SetSystem, int], float]
 """``loss(rng, system, m)`` draws a class and a sample of m points, and scores a learner on them."""
 
 
-def draw_class(rng: Generator, system: SetSystem) -> tuple[Bools, Bools]:
-    """Which points of S each set holds, and how it labels them. Row 0 is S itself.
+def draw_class(rng: Generator, system: SetSystem, *, whole: bool = False) -> tuple[Bools, Bools]:
+    """Which points each set holds, and how it labels them. Row 0 is S, which holds the first n points.
 
-    The marginal lives on S, so no sample meets the other points, and they are left out.
+    The marginal lives on S, so no sample meets the other points. Only the `whole` class has them.
     """
     n, sets = system.n, round(exp(system.log_sets))
     holds = np.tile(np.arange(system.universe) < n, (sets, 1))
     holds[1:] = rng.permuted(holds[1:], axis=1)
-    return holds[:, :n], ~holds[:, :n] | rng.integers(2, size=(sets, n), dtype=np.bool_)
+    holds = holds if whole else holds[:, :n]
+    return holds, ~holds | rng.integers(2, size=holds.shape, dtype=np.bool_)
 
 
 def _hits(rng: Generator, n: int, m: int) -> NDArray[np.int64]:
@@ -92,6 +95,30 @@ def _fits(system: SetSystem) -> bool:
 
 def listed_curve(name: str, system: SetSystem, sampler: Sampler) -> Curve:
     """The error of one of `LEARNERS`."""
+    route = Route("literal", _drawing_seconds(name, system, sampler), "lower")
+    return _curve(*LEARNERS[name], system, route, VERSION, MAX_DRAWS)
+
+
+def plugin_learner_curve(system: SetSystem, learner: Any, sampler: Sampler) -> Curve:
+    """The error on h_S of a user's learner. It gets the whole class, shuffled, so that nothing gives S away."""
+    fresh = contract.factory(learner)
+    seconds = _drawing_seconds("a plug-in learner", system, sampler) + contract.seconds_per_fit(learner)
+
+    def loss(rng: Generator, system: SetSystem, m: int) -> float:
+        _, labels = draw_class(rng, system, whole=True)
+        columns = rng.permutation(system.universe)
+        labels, own = labels[:, columns], np.flatnonzero(columns < system.n)
+        sample, target = rng.choice(own, m), labels[0].astype(np.int64)
+        fitted = fresh(contract.read_only(labels[rng.permutation(len(labels))]), rng)
+        fitted.fit(sample, target[sample])
+        return float(abs(contract.predictions(fitted, system.universe) - target)[own].mean())
+
+    route = Route("literal", seconds, "lower", guessed=True)
+    return _curve(loss, OWN_TARGET, system, route, contract.VERSION, contract.MAX_PLUGIN_DRAWS)
+
+
+def _drawing_seconds(name: str, system: SetSystem, sampler: Sampler) -> float:
+    """The modelled cost of drawing the class. Refuses a sampler or a size at which it cannot be drawn."""
     if sampler not in ("auto", "literal"):
         raise InputError(f'Got sampler = "{sampler}", but {name} runs on a drawn class; use "auto".')
     if not _fits(system):
@@ -103,12 +130,13 @@ def listed_curve(name: str, system: SetSystem, sampler: Sampler) -> Curve:
             f"At beta = {system.beta}, use n up to {largest}. The default learners run at any n, "
             'with sampler = "auto".'
         )
-    loss, targets = LEARNERS[name]
-    seconds = 2e-4 + 3e-8 * exp(system.log_sets) * system.universe
+    return 2e-4 + 3e-8 * exp(system.log_sets) * system.universe
 
-    def route(m: int) -> Route:
-        check_m(m)
-        return Route("literal", seconds, "lower")
+
+def _curve(loss: Loss, targets: tuple[str, ...], system: SetSystem, route: Route, version: str, reach: int) -> Curve:
+    def checked_route(m: int) -> Route:
+        check_m(m, reach)
+        return route
 
     def prepare(m: int) -> Experiment:
         def draw(rng: Generator, trials: int) -> Floats:
@@ -116,4 +144,4 @@ def listed_curve(name: str, system: SetSystem, sampler: Sampler) -> Curve:
 
         return Experiment(targets, draw)
 
-    return Curve(f"listed-1/{VERSION}", MAX_DRAWS, route, prepare)
+    return Curve(f"listed-1/{version}", reach, checked_route, prepare)

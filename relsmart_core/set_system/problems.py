@@ -12,7 +12,7 @@ from relsmart_core.errors import InputError
 from relsmart_core.marginals import Marginal
 from relsmart_core.protocols import MAX_M, Curve, Exact, Instance, Problem, Route, Sampler, Setting
 from relsmart_core.set_system.bayes import bayes_curve
-from relsmart_core.set_system.listed import listed_curve
+from relsmart_core.set_system.listed import listed_curve, plugin_learner_curve
 from relsmart_core.set_system.posterior import step
 from relsmart_core.set_system.system import SetSystem
 from relsmart_core.set_system.validate import SEAMS, any_marginal_bound, error_bound, guessing_bound
@@ -94,6 +94,7 @@ def _set_system(setting: Setting) -> Instance:
             "support": partial(_own_error, "guessing", guessing_bound, system),
             "known": partial(_own_error, "validate", error_bound, system),
         },
+        plug_learner=partial(plugin_learner_curve, system),
         plug_certifier=partial(_plug_certifier, system, "validate"),
         predicted={
             (learner, certifier): exponent if learner == "bayes" else 0.0

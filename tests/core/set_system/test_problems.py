@@ -99,6 +99,43 @@ def test_tag_matches_validate_and_blind_matches_bayes():
             assert estimate(tagged.learners[ours]("auto"), m) == estimate(plain.learners[theirs]("auto"), m)
 
 
+class Memorise:
+    """Recalls its sample, and elsewhere follows the class's first row."""
+
+    def __init__(self, hypotheses):
+        self.answer = hypotheses[0].copy()
+
+    def fit(self, points, labels):
+        self.answer[points] = labels
+
+    def predict(self, points):
+        return self.answer[points]
+
+
+@pytest.mark.parametrize("m", [0, 5])
+def test_a_plug_in_learner_cannot_tell_the_target_by_its_row(m):
+    """That row is the target's once in k times. Otherwise the target's coins are new to it."""
+    sets = 18  # ⌈exp(13^0.95/4)⌉
+    mean, radius = estimate(build(13).plug_learner(Memorise, "auto"), m, 8000)
+    assert abs(mean - (1 - 1 / sets) * (1 - 1 / 13) ** m / 2) < radius < 0.011
+
+
+def test_a_plug_in_learner_cannot_tell_the_set_by_its_columns():
+    seen = []
+
+    class Spy(Memorise):
+        def fit(self, points, labels):
+            seen.append(np.isin(np.arange(len(self.answer)), points))
+
+    curve = build(13).plug_learner(Spy, "auto")
+    estimate(curve, 2000, 2000)
+    assert curve.route(1).bound == "lower"
+    assert np.shape(seen) == (2000, 17) and set(np.sum(seen, axis=1)) == {13}
+    assert abs(np.mean(seen, axis=0) - 13 / 17).max() < sqrt(np.log(2 * 17 / 1e-9) / 4000)  # Hoeffding
+    with pytest.raises(InputError, match="a plug-in learner .* use n up to 49"):
+        build(50).plug_learner(Spy, "auto")
+
+
 def test_a_plug_in_certifier_sees_points_of_the_set():
     curve = build(10).plug_certifier(lambda points: len(set(points)) / 2, "exact")
     assert curve.certifies == "validate"
