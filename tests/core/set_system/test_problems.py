@@ -132,7 +132,7 @@ def test_a_plug_in_learner_cannot_tell_the_set_by_its_columns():
     assert curve.route(1).bound == "lower"
     assert np.shape(seen) == (2000, 17) and set(np.sum(seen, axis=1)) == {13}
     assert abs(np.mean(seen, axis=0) - 13 / 17).max() < sqrt(np.log(2 * 17 / 1e-9) / 4000)  # Hoeffding
-    with pytest.raises(InputError, match="a plug-in learner .* use n up to 49"):
+    with pytest.raises(InputError, match=r"a plug-in learner .* use n up to 49"):
         build(50).plug_learner(Spy, "auto")
 
 
