@@ -12,7 +12,7 @@ from relsmart_core.explicit.losses import LOSSES, majority_errors
 from relsmart_core.explicit.samples import count_samples, draw_counts, list_samples
 from relsmart_core.protocols import Curve, Exact, Experiment, Floats, Route, Sampler
 
-VERSION = "explicit-1"
+VERSION = "explicit-2"
 MAX_DRAWS = 10**12
 """The largest m. NumPy's binomial draws are not to be trusted far beyond it."""
 
@@ -66,7 +66,7 @@ def learner_curve(name: str, hypotheses: HypothesisClass, mass: Floats, sampler:
         check_m(m)
         seconds = exact_seconds(m)
         if sampler == "literal" or (sampler == "auto" and seconds > AUTO_SECONDS and name != "majority"):
-            return Route("literal", trial_seconds(m))
+            return Route("literal", trial_seconds(m), guessed=size > loss.predictable)
         if seconds > EXACT_SECONDS:
             raise InputError(
                 f"At m = {m} there are too many samples to enumerate for {name} on {size:,} hypotheses and "

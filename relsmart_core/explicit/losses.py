@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc
 
-from relsmart_core.explicit.classes import HypothesisClass, pack
+from relsmart_core.explicit.classes import MAX_HYPOTHESES, HypothesisClass, pack
 from relsmart_core.explicit.samples import Counts
 from relsmart_core.protocols import Floats
 
@@ -27,12 +27,15 @@ class Loss:
         The loss depends on the counts only up to here.
     extra
         Draws beyond the m of the training sample.
+    predictable
+        The most hypotheses for which `seconds` is about right, whatever the class.
     """
 
     of: Callable[[HypothesisClass, Floats, Counts, int], Floats]
     seconds: Callable[[int, int, int], float]
     cap: int = 1
     extra: int = 0
+    predictable: int = MAX_HYPOTHESES
 
 
 def _label_masses(hypotheses: HypothesisClass, mass: Floats) -> tuple[Floats, Floats]:
@@ -63,9 +66,10 @@ def _worst_erm(hypotheses: HypothesisClass, mass: Floats, counts: Counts, m: int
 
 
 def _random_erm(hypotheses: HypothesisClass, mass: Floats, counts: Counts, m: int) -> Floats:
+    from relsmart_core.explicit.kernels.adversary import as_metric
     from relsmart_core.explicit.kernels.erm import mean_consistent
 
-    return mean_consistent(hypotheses.bits, pack(counts[:, :-1] > 0), mass)
+    return mean_consistent(hypotheses.bits, pack(counts[:, :-1] > 0), mass, *as_metric(mass[:-1]))
 
 
 def _oig(hypotheses: HypothesisClass, mass: Floats, counts: Counts, m: int) -> Floats:
@@ -92,7 +96,7 @@ def _oig_seconds(size: int, points: int, m: int) -> float:
 
 LOSSES = {
     "majority": Loss(_majority, lambda size, points, m: 1e-7 + size * (5e-9 + 8e-11 * points)),
-    "erm": Loss(_worst_erm, _erm_seconds),
+    "erm": Loss(_worst_erm, _erm_seconds, predictable=2**14),
     "erm-random": Loss(_random_erm, _erm_seconds),
     "oig": Loss(_oig, _oig_seconds, cap=2, extra=1),
 }

@@ -12,25 +12,30 @@ from relsmart_core.protocols import Floats
 
 _UNIT = 2.0**-60
 _RIVALS = 256
-_LISTING_PER_TRIAL = 2**22  # distances; the lists fall due together, and no one block should pay for all
+_STRIDE = 16
+
+
+def as_metric(weights: Floats) -> tuple[Ints | None, float]:
+    """The kernels' metric for these masses, and its unit. Unequal masses are rounded to multiples of 2^−60."""
+    if (weights == weights[0]).all():
+        return None, float(weights[0])
+    units = np.rint(np.pad(weights, (0, -len(weights) % 64)) / _UNIT).astype(np.int64)
+    bits_of_byte = np.arange(256) >> np.arange(8)[:, None] & 1
+    return units.reshape(-1, 8) @ bits_of_byte, _UNIT
 
 
 class Adversary:
-    """Worst-case ERM for one class under one marginal. Unequal masses are rounded to multiples of 2^−60.
+    """Worst-case ERM for one class under one marginal.
 
     It lists a hypothesis's farthest rivals once searching for them has cost as much as the list would.
     That changes its speed, and never its answers.
     """
 
     def __init__(self, hypotheses: HypothesisClass, weights: Floats) -> None:
-        self.unit, self.metric = float(weights[0]), None
-        if (weights != weights[0]).any():
-            units = np.zeros(64 * hypotheses.bits.shape[1], np.int64)
-            units[: len(weights)] = np.rint(weights / _UNIT)
-            bits_of_byte = np.arange(256) >> np.arange(8)[:, None] & 1
-            self.unit, self.metric = _UNIT, units.reshape(-1, 8) @ bits_of_byte
+        self.metric, self.unit = as_metric(weights)
         order = _similar_together(hypotheses.bits, self.metric)
         self.bits, self.place = hypotheses.bits[order], np.argsort(order)
+        self.columns = self.bits.T.copy()
         self.far = np.empty((len(order), _RIVALS), np.int32)
         self.far[:, 0] = -1
         self.effort = np.zeros(len(order), np.int64)
@@ -39,24 +44,28 @@ class Adversary:
         """The loss on each target, with a row for each set of seen points."""
         distances = np.empty((len(masks), len(self.bits)), np.int64)
         for seen, out in zip(masks, distances, strict=True):
+            before = self.effort.sum()
             farthest_consistent(self.bits, seen, self.metric, self.far, self.effort, out)
-            if len(self.bits) > _RIVALS:
-                self._list_rivals()
+            if len(self.bits) > 2 * _RIVALS:
+                self._list_rivals(2 * (self.effort.sum() - before) // len(self.bits))
         return np.asarray(np.minimum(distances.take(self.place, axis=1) * self.unit, 1.0))
 
-    def _list_rivals(self) -> None:
-        for h in np.flatnonzero(self.effort > len(self.bits))[: _LISTING_PER_TRIAL // len(self.bits)].tolist():
-            nearness = -distances_from(self.bits, h, self.metric)
-            rivals = np.argpartition(nearness, _RIVALS)[:_RIVALS]
-            self.far[h], self.effort[h] = rivals[np.argsort(nearness[rivals])], -(2**62)
+    def _list_rivals(self, most: int) -> None:
+        """The lists fall due together, so a trial makes only so many, in proportion to its own cost."""
+        for h in np.flatnonzero((self.effort > 2 * len(self.bits)) & (self.far[:, 0] < 0))[:most].tolist():
+            distances = distances_from(self.columns, h, self.metric)
+            place = -3 * _RIVALS // (2 * _STRIDE)  # a cut-off that about one and a half lists of rivals reach
+            rivals = np.flatnonzero(distances >= np.partition(distances[::_STRIDE], place)[place])
+            self.far[h] = np.resize(rivals[np.argsort(-distances[rivals])], _RIVALS)
 
 
 def _similar_together(bits: Words, metric: Ints | None) -> NDArray[np.intp]:
     """An order of the rows, from halving them again and again between two rows that are far apart."""
     if len(bits) <= 8:
         return np.arange(len(bits))
-    from_pole = distances_from(bits, int(distances_from(bits, 0, metric).argmax()), metric)
-    order = np.argsort(from_pole - distances_from(bits, int(from_pole.argmax()), metric))
+    columns = bits.T.copy()
+    from_pole = distances_from(columns, int(distances_from(columns, 0, metric).argmax()), metric)
+    order = np.argsort(from_pole - distances_from(columns, int(from_pole.argmax()), metric))
     return np.concatenate([half[_similar_together(bits[half], metric)] for half in np.split(order, [len(order) // 2])])
 
 

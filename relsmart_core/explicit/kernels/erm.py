@@ -14,7 +14,9 @@ from relsmart_core.protocols import Floats
 _SMALL_CELL = 48
 _LEAF = 8
 _NEIGHBOURS = 12
-_LONG_SEARCH = 96
+_FEW = 32  # rows, up to which a mean is quicker taken pair by pair
+_LOST_SEARCHES = 3
+_RETRY = 64
 
 
 @kernel
@@ -38,11 +40,13 @@ def _distance(left: Words, i: int, right: Words, j: int, metric: Ints | None) ->
 
 
 @kernel
-def distances_from(bits: Words, h: int, metric: Ints | None) -> Ints:
-    """The distance from hypothesis h to every hypothesis."""
-    distances = np.empty(len(bits), np.int64)
-    for other in range(len(bits)):
-        distances[other] = _distance(bits, h, bits, other, metric)
+def distances_from(columns: Words, h: int, metric: Ints | None) -> Ints:
+    """The distance from hypothesis h to every one. Each is a column here, so that the loop is vectorised."""
+    distances = np.full(columns.shape[1], 0, np.int64)
+    for w in range(len(columns)):
+        words, own = columns[w], columns[w, h]
+        for other in range(len(words)):
+            distances[other] += _weigh(words[other] ^ own, w, metric)
     return distances
 
 
@@ -90,25 +94,29 @@ def _tree(rows: Words, metric: Ints | None) -> tuple[Ints, Words, Words, Ints]:
 
 
 @kernel
-def _search(rows: Words, metric: Ints | None, farthest: Ints, steps: Ints) -> None:
-    """Fill in the negative entries of `farthest` by branch and bound, counting each search's `steps`.
+def _search(rows: Words, metric: Ints | None, farthest: Ints, scanned: Ints) -> None:
+    """Fill in the negative entries of `farthest` by branch and bound, or else by a scan, noted in `scanned`.
 
     A node is skipped if the triangle inequality, or the points on which all its rows agree, show that it
     cannot beat the record. The first guess is the previous row's answer, and the rows just before give a
-    ceiling at which to stop.
+    ceiling at which to stop. A search is given up once it has cost as much as a scan of all the rows, and
+    after several such in a row it is seldom tried.
     """
     radius, low, high, outermost = _tree(rows, metric)
     leaves, stack, rival = len(outermost) // 2, np.empty(64, np.int64), 0
+    columns, lost = np.ascontiguousarray(rows.T), 0
+    affordable = 16 + len(rows) // (16 if metric is None else 2)
     for i in range(len(rows)):
         if farthest[i] >= 0:
             continue
+        allowed = affordable if lost < _LOST_SEARCHES or lost % _RETRY == 0 else 0
         best, stack[0], depth, work = _distance(rows, i, rows, rival, metric), 1, 1, 0
         ceiling = radius[i] + outermost[1]
         for j in range(i - 1, max(i - _NEIGHBOURS, 0) - 1, -1):
-            if best == ceiling:
+            if best == ceiling or not allowed:
                 break
             ceiling = min(ceiling, farthest[j] + _distance(rows, i, rows, j, metric))
-        while depth and best < ceiling:
+        while depth and best < ceiling and work < allowed:
             depth -= 1
             node = stack[depth]
             if radius[i] + outermost[node] <= best:
@@ -130,7 +138,14 @@ def _search(rows: Words, metric: Ints | None, farthest: Ints, steps: Ints) -> No
                     distance = _distance(rows, i, rows, j, metric)
                     if distance > best:
                         best, rival = distance, j
-        farthest[i], steps[i] = best, work
+        if depth and best < ceiling:
+            distances = distances_from(columns, i, metric)
+            for j in range(len(rows)):
+                best = max(best, distances[j])
+            scanned[i], lost = len(rows), lost + 1
+        else:
+            lost = 0
+        farthest[i] = best
 
 
 @kernel
@@ -139,17 +154,17 @@ def farthest_consistent(bits: Words, seen: Words, metric: Ints | None, far: Indi
 
     Branch and bound is quick in a structured class with similar hypotheses close together. In a random
     class it is not, but one of the farthest hypotheses of all is likely to be consistent: ``far[h]`` lists
-    those in falling order, or starts with −1. Long searches add to `effort`, to show where a list would pay.
+    those in falling order, or starts with −1. Scans add their length to `effort`, to show where a list would pay.
     """
     size, words = bits.shape
     cell, first, _, _ = partition(bits, seen)
     start, order = members(cell, len(first))
-    rows, farthest, steps = np.empty((size, words), np.uint64), np.empty(size, np.int64), np.empty(size, np.int64)
+    rows, farthest, scanned = np.empty((size, words), np.uint64), np.empty(size, np.int64), np.empty(size, np.int64)
     for c in range(len(first)):
         offset, count = start[c], start[c + 1] - start[c]
         for i in range(count):
             h = order[offset + i]
-            farthest[i], steps[i] = -1, 0
+            farthest[i], scanned[i] = -1, 0
             for w in range(words):
                 rows[i, w] = bits[h, w]
             if count <= _SMALL_CELL:
@@ -164,15 +179,14 @@ def farthest_consistent(bits: Words, seen: Words, metric: Ints | None, far: Indi
                         farthest[i] = _distance(bits, h, bits, far[h, k], metric)
                         break
         if count > _SMALL_CELL:
-            _search(rows[:count], metric, farthest, steps)
+            _search(rows[:count], metric, farthest, scanned)
         for i in range(count):
             out[order[offset + i]] = farthest[i]
-            if steps[i] > _LONG_SEARCH:
-                effort[order[offset + i]] += steps[i]
+            effort[order[offset + i]] += scanned[i]
 
 
 @kernel
-def mean_consistent(bits: Words, seen: Words, weights: Floats) -> Floats:
+def mean_consistent(bits: Words, seen: Words, weights: Floats, metric: Ints | None, unit: float) -> Floats:
     """Each hypothesis's mean distance from those that agree with it, with a row for each mask in `seen`."""
     size, words = bits.shape
     losses = np.full((len(seen), size), 0.0)
@@ -182,7 +196,12 @@ def mean_consistent(bits: Words, seen: Words, weights: Floats) -> Floats:
         column, total = np.empty(size, np.uint64), np.empty(size)
         for c in range(len(first)):
             low, count = start[c], start[c + 1] - start[c]
-            if count == 1:
+            if count <= (_FEW if metric is None else _FEW // 4):
+                for i in range(low, low + count):
+                    for j in range(low, i):
+                        share = _distance(bits, order[i], bits, order[j], metric) * unit / count
+                        losses[trial, order[i]] += share
+                        losses[trial, order[j]] += share
                 continue
             for i in range(count):
                 total[i] = 0.0

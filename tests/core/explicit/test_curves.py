@@ -67,7 +67,7 @@ def test_short_cuts_in_large_cells_change_nothing(learner, marginal, kind):
         "ball": hamming_ball(34, 2).matrix[:, spread],
     }[kind]
     weights = marginal.weights(70)
-    samples = [rng.choice(70, size, replace=False) for size in (0, 1, 2, 3, 5, 9)]
+    samples = [rng.choice(70, size, replace=False) for size in (0, 1, 2, 3, 5, 7, 9)]
     counts = np.array([np.bincount(sample, minlength=71) for sample in samples])
     truth = np.array([by_definition(learner, matrix, weights, sample) for sample in samples])
     runs = [LOSSES[learner].of(HypothesisClass(matrix), np.append(weights, 0), counts, 0) for _ in range(3)]
