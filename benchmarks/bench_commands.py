@@ -1,11 +1,13 @@
 """Each command from the shell, and each preset."""
 
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from time import perf_counter
 
 import polars as pl
 
-from commands import RELSMART, python, scratch, timed
+from commands import RELSMART, environment, python, scratch, timed
 from harness import Row
 
 BARE = """
@@ -18,6 +20,18 @@ flow(lambda: None, name="nothing")()
 
 def first_cell(folder: Path) -> str:
     return "/".join(pl.read_parquet(folder / "shards/*", columns=["subject", "m"]).row(0))
+
+
+def night_overhead(home: Path, budget: int = 10) -> float:
+    """How much longer than its budget a scheduled run takes."""
+    command = [RELSMART, "schedule", "again", "--cron", "* * * * *", "--budget", f"{budget}s"]
+    with subprocess.Popen(command, cwd=home, env=environment(home), stderr=subprocess.PIPE, text=True) as process:
+        try:
+            times = (perf_counter() for line in process.stderr if "Run started" in line or "ended: Completed" in line)
+            started, ended = next(times), next(times)
+        finally:
+            process.terminate()
+    return ended - started - budget
 
 
 def rows() -> Iterator[Row]:
@@ -53,3 +67,4 @@ def rows() -> Iterator[Row]:
             ["replay", "again", first_cell(home / "again")],
         ):
             yield Row(f"`{words[0]}`", "a minute", seconds(*words), 60, 1)
+        yield Row("`schedule`, a night beyond its budget", "starting Ray and Prefect", night_overhead(home), bare, 0.5)

@@ -43,12 +43,15 @@ def scratch() -> Iterator[Path]:
         yield Path(name)
 
 
+def environment(home: Path) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "RAY_", "XDG_"))}
+    return inherited | _QUIET | {"HOME": str(home), "PYTHONPATH": str(Path(__file__).parent.resolve())}
+
+
 def timed(home: Path, *command: object) -> Cost:
     """The wall time, the largest process's peak memory, and the standard output."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "RAY_"))}
-    environment = inherited | _QUIET | {"HOME": str(home), "PYTHONPATH": str(Path(__file__).parent.resolve())}
     launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
-    done = subprocess.run(launcher, cwd=home, env=environment, capture_output=True, text=True)
+    done = subprocess.run(launcher, cwd=home, env=environment(home), capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{command} failed:\n{done.stderr}")
     seconds, peak = map(float, done.stderr.split()[-2:])

@@ -46,11 +46,8 @@ Factory = Callable[[Counts, Generator], Any]
 class _Classifier:
     """A scikit-learn classifier as a learner."""
 
-    def __init__(self, classifier: Any, hypotheses: Counts, rng: Generator) -> None:
-        from sklearn.base import clone
-
-        self.model = clone(classifier)
-        seeded = [key for key in self.model.get_params() if key.split("__")[-1] == "random_state"]
+    def __init__(self, unfitted: Any, seeded: list[str], hypotheses: Counts, rng: Generator) -> None:
+        self.model = deepcopy(unfitted)
         self.model.set_params(**{key: int(rng.integers(2**32)) for key in seeded})
 
     def fit(self, points: Counts, labels: Counts) -> None:
@@ -62,6 +59,15 @@ class _Classifier:
         if len(self.seen) == 2:
             return self.model.predict(points[:, None].astype(float))
         return np.full(len(points), self.seen[0] if len(self.seen) else 0.5)
+
+
+def _classifiers(classifier: Any) -> Factory:
+    from sklearn.base import clone
+
+    unfitted = clone(classifier)
+    return partial(
+        _Classifier, unfitted, [key for key in unfitted.get_params() if key.split("__")[-1] == "random_state"]
+    )
 
 
 def _copy(learner: Any, hypotheses: Counts, rng: Generator) -> Any:
@@ -83,7 +89,7 @@ def factory(learner: Any) -> Factory:
     if isclass(learner) or hasattr(learner, "fit") or not callable(learner):
         _check_methods(learner)
         if hasattr(learner, "__sklearn_tags__"):
-            return partial(_Classifier, learner() if isclass(learner) else learner)
+            return _classifiers(learner() if isclass(learner) else learner)
         if not isclass(learner):
             return partial(_copy, learner)
     parameters = signature(learner)
@@ -113,8 +119,8 @@ def predictions(learner: Any, points: int) -> Floats:
             f"{type(learner).__name__}.predict returned {answer.dtype} of shape {answer.shape} for {points} "
             "points; return one number for each."
         )
-    wrong = ~((answer >= 0) & (answer <= 1))
-    if wrong.any():
+    if answer.dtype.kind != "b" and not (answer.min() >= 0 and answer.max() <= 1):
+        wrong = ~((answer >= 0) & (answer <= 1))
         raise InputError(
             f"{type(learner).__name__}.predict returned {answer[wrong][0]} for point {wrong.argmax()}; "
             "return 0, 1 or the chance of a 1."

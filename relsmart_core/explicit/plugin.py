@@ -28,15 +28,16 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 def _losses(fresh: Factory, matrix: Counts, mass: Floats, sample: Counts, rng: Generator) -> Floats:
     """The loss on each target, from one fit for each distinct labelling of the sample."""
-    cells: dict[bytes, list[int]] = {}
-    for row, labelling in enumerate(np.packbits(matrix[:, np.unique(sample)], axis=1)):
-        cells.setdefault(labelling.tobytes(), []).append(row)
-    losses = np.empty(len(matrix))
-    for rows in cells.values():
-        learner = fresh(matrix, rng)
-        learner.fit(sample.copy(), matrix[rows[0], sample].copy())
-        losses[rows] = abs(matrix[rows] - predictions(learner, len(mass))) @ mass
-    return np.minimum(losses, 1)
+    fitted: dict[bytes, Floats] = {}
+    answers = np.empty(matrix.shape)
+    for row, labelling in enumerate(map(bytes, np.packbits(matrix[:, np.bincount(sample).nonzero()[0]], axis=1))):
+        if labelling not in fitted:
+            learner = fresh(matrix, rng)
+            learner.fit(sample.copy(), matrix[row].take(sample))
+            fitted[labelling] = predictions(learner, len(mass))
+        answers[row] = fitted[labelling]
+    answers -= matrix
+    return np.asarray(np.minimum(np.einsum("hx,x->h", np.abs(answers, out=answers), mass), 1))
 
 
 @lru_cache(maxsize=256)
@@ -80,10 +81,8 @@ def plugin_learner_curve(hypotheses: HypothesisClass, mass: Floats, learner: Any
         return Route("exact", exact_seconds(m))
 
     def draw(matrix: Counts, m: int, rng: Generator, trials: int) -> Floats:
-        losses = np.empty((trials, size))
-        for row in losses:
-            row[:] = _losses(fresh, matrix, mass, rng.choice(len(mass), m, p=mass), rng)
-        return losses
+        samples = rng.choice(len(mass), (trials, m), p=mass)
+        return np.array([_losses(fresh, matrix, mass, sample, rng) for sample in samples])
 
     def prepare(m: int) -> Experiment | Exact:
         matrix = read_only(np.pad(hypotheses.matrix, ((0, 0), (0, len(mass) - hypotheses.points))))
