@@ -144,9 +144,19 @@ class _Builder:
             self.curves[id_] = curve
             subjects[id_] = Subject(id_, role, plugin.name, curve.certifies, curve.reach, curve.seams)
         names = {plugin.name for _, plugin in self.cast}
+        self._check_vouching(instance)
         predicted = tuple((pair[0], pair[1], value) for pair, value in instance.predicted.items() if names >= set(pair))
         measured = (tuple(subjects.values()), predicted, instance.paper_bound, instance.landmarks)
         return Site(self.source.name, label, instance.n, setting.beta, instance.horizon, *measured)
+
+    def _check_vouching(self, instance: Instance) -> None:
+        """The learner that a plug-in certifier names is a built-in, one of this sweep's, or an address."""
+        for role, plugin in self.cast:
+            named = getattr(plugin.value, "learner", None)
+            if role == "certifier" and not is_plugin(named):
+                known = [*instance.learners, *(other.name for part, other in self.cast if part == "learner")]
+                if named not in known:
+                    raise InputError(f"In the certifier {plugin.name}: {unknown('learner', str(named), known)}")
 
     def _class_name(self, setting: Setting) -> str:
         """A function's classes share a name, so that a fit runs over them. An array has only its content."""
