@@ -32,6 +32,7 @@ def saved(tmp_path):
         ("0.0e+00 0.0e+00 1.0e+00\n0 1 1\n1  1  0\n", None),
         (",,,\n,0,0,1,\n,0,1,1,\n,1,1,0,\n", None),
         ("f,0,0,1\ng,0,1,1\nh,1,1,0\n", NAMES),
+        ("name,a,b,c\nf,0,0,1\ng,0,1,1\nh,1,1,0\nTotal,1,2,2\n", NAMES),
         ("name,1,2,3\nf,0,0,1\ng,0,1,1\nh,1,1,0\n", NAMES),
         ("a,b,c,name\n0,0,1,f\n0,1,1,g\n1,1,0,h\n", NAMES),
         ('"a" "b" "c"\n"f" 0 0 1\n"g" 0 1 1\n"h" 1 1 0\n', NAMES),
@@ -63,6 +64,7 @@ def test_two_points_with_a_plain_header(saved, text):
         ("a,b,c,d\n0,0,1\n0,1,1\n", "Row 1, column 4"),
         ("0,0,1\n0,-1,1\n", "Row 2, column 2 .* both 0 and -1"),
         ("0,0,1\n0,0.5,1\n", "Row 2, column 2 holds '0.5'"),
+        ("name,a,b\nf,1,0\ng,0,1\nTotal,1,1\n", "Row 4, column 1 .* or the total"),
         ("a,b,c\n", "no row has labels"),
         ("\n\n", "empty"),
         ("a,b\n1,0\n".encode("utf-16"), "UTF-8"),
@@ -112,7 +114,7 @@ def test_weights_as_people_save_them(saved, text):
         ("NaN\n1\n2\n", "Row 1, column 1"),
         ("point,weight\na,\nb,1\nc,2\n", "Row 2, column 2 holds nothing"),
         ("point,weight\na,about 3\nb,1\nc,2\n", "Row 2, column 2 holds 'about 3'"),
-        ("point,weight\n2,0.5\n0,0.2\n1,0.3\n", "Row 2, column 1 .* in order"),
+        ("point,weight\n4,0.5\n0,0.2\n1,0.3\n", "Row 2, column 1 .* in order"),
         ("0.1,0.2,0.7\n0.3,0.3,0.4\n", "Row 1, column 1 .* one row or column"),
         ("0,0,0\n", "Every weight is 0"),
     ],
@@ -174,3 +176,30 @@ def test_python_values():
     for given, message in [([[0, 1], [1]], "differ in length"), ([0, 1], "shape"), ([["0", "1"]], "type")]:
         with pytest.raises(InputError, match=message):
             as_hypotheses(given)
+
+
+def test_a_point_may_mark_thousands_in_a_file_with_semicolons(saved):
+    with pytest.raises(InputError, match=r"Row 2, column 2 holds '1.200'; the point may mark thousands"):
+        read_weights(saved("point;w\na;1.200\nb;250\n"))
+    assert read_weights(saved("a;1.200\nb;2.5\nc;3\n")) == (1.2, 2.5, 3)
+    assert read_weights(saved("a,1.200\nb,250\n")) == (1.2, 250)
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        ("x_3,0.125\nX 2,0.375\nx1,0.5\n", None),
+        ("point,weight\n3,0.125\n1,0.5\n2,0.375\n", None),
+        ("c,0.5\nb,0.375\na,0.125\n", "by position"),
+    ],
+)
+def test_weights_find_their_points_or_say_that_they_did_not(saved, caplog, text, notice):
+    assert read_weights(saved(text), hypotheses=saved("x1,x2,x3\n0,1,1\n", "class.csv")) == WEIGHTS
+    assert notice in caplog.text if notice else not caplog.text
+
+
+def test_percentages_far_from_a_whole_are_pointed_out(saved, caplog):
+    read_weights(saved("33%\n33%\n33%\n"))
+    assert not caplog.text
+    read_weights(saved("10%\n20%\n7%\n"))
+    assert "add up to 37%" in caplog.text

@@ -125,8 +125,24 @@ def _header_of_labels(rows: list[Row]) -> tuple[Row | None, list[Row]]:
     raise first.error(named, "this row may be a hypothesis or the points' numbers, so start with a header like a,b")
 
 
+def _without_total(body: list[Row]) -> list[Row]:
+    """Drop a last row that is named as a total, and counts the ones above it."""
+    *above, last = body
+    if not above or last.cells[0].lower() not in sheets.TOTALS:
+        return body
+    ones = [
+        sum(_label(cell) == 1 for cell in column) for column in zip(*(row.cells[1:] for row in above), strict=False)
+    ]
+    if list(map(sheets.number, last.cells[1:])) != ones:
+        return body
+    if max(ones, default=0) <= 1:
+        raise last.error(0, "this row may be a hypothesis or the total of the others, so rename it or delete it")
+    return above
+
+
 def _from_rows(rows: list[Row]) -> Table:
     header, body = _split_header(rows)
+    body = _without_total(body)
     width = len(header.cells) if header else sheets.usual_width(body)
     sheets.check_width(body, width)
     skip, names = 0, None

@@ -23,6 +23,9 @@ MAX_TEXT_BYTES = 2**26
 NAME_HEADINGS = ("", "#", "id", "index", "name", "hypothesis", "point", "unnamed: 0")
 """Headings that make a leading column one of names, whatever it holds."""
 
+TOTALS = ("total", "sum")
+"""Names of a last row that adds up the others."""
+
 _TEXT = (".csv", ".tsv", ".txt")
 _PANDAS_INDEX = "__index_level_0__"
 

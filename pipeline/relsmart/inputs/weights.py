@@ -1,5 +1,6 @@
 """Read a marginal: a weight for each point, in one row or one column."""
 
+import logging
 import re
 from collections.abc import Sequence
 from math import inf
@@ -18,9 +19,12 @@ Cell = tuple[Row, int]
 _DECIMAL = r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _WEIGHT = re.compile(rf"(?P<top>{_DECIMAL})\s*(?:(?P<percent>%)|/\s*(?P<bottom>\d+))?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}\s*%?")
+_DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _SPLIT_DECIMAL = re.compile(r"[-+−]?\d+(,\d+([eE][-+]?\d+)?)?\s*%?")
 _MISSING = ("", "-", "?", "na", "n/a", "#n/a", "#div/0!", "nan", "inf", "null", "none")
 _FORMS = "write a weight like 0.25, 1/4 or 25%, with no thousands separator"
+
+log = logging.getLogger("relsmart")
 
 
 def read_weights(path: str | PathLike[str], *, hypotheses: str | PathLike[str] | None = None) -> tuple[float, ...]:
@@ -41,14 +45,19 @@ def read_weights(path: str | PathLike[str], *, hypotheses: str | PathLike[str] |
 
 def in_order(values: Sequence[float], names: list[str], points: list[str]) -> tuple[float, ...]:
     """Named weights in the order of the points. Names that match none of the points leave the order as it is."""
-    ours, theirs = ([name.casefold() for name in listed] for listed in (names, points))
+    ours, theirs = ([re.sub(r"[\s_]", "", name.casefold()) for name in listed] for listed in (names, points))
     if len(set(names)) == len(values) and sorted(names) == sorted(points):
         ours, theirs = names, points
     if len(set(ours)) == len(values) and sorted(ours) == sorted(theirs):
         return tuple(map(dict(zip(ours, values, strict=True)).__getitem__, theirs))
     if set(ours) & set(theirs) and ours != theirs and not (_is_numbering(ours) and _is_numbering(theirs)):
-        odd = next(iter(sorted(set(ours) ^ set(theirs))), "a repeated name")
-        raise InputError(f"The weights' names and the class's header differ, for one in {odd!r}; make them the same.")
+        faults = [f"the point {name!r} has no weight" for name in theirs if name not in ours]
+        faults += [f"there is no point {name!r}" for name in ours if name not in theirs]
+        raise InputError(f"The weights' names and the class's header differ: {[*faults, 'a name is repeated'][0]}.")
+    if theirs and ours != theirs and not _is_numbering(ours):
+        log.warning(
+            "The weights' names (%s, …) are not the points' (%s, …), so they go by position.", names[0], points[0]
+        )
     return tuple(values)
 
 
@@ -63,7 +72,20 @@ def _read_cells(path: Path) -> tuple[list[Cell], list[str]]:
         frame = sheets.load_frame(path, _check_size)
         rows = [Row(i, [str(value) for value in row]) for i, row in enumerate(frame.iter_rows(), 1)]
         return _weight_cells(Row(0, frame.columns), rows)
-    return _weight_cells(*_split_header(*sheets.load_rows(path)))
+    rows, separator = sheets.load_rows(path)
+    cells, names = _weight_cells(*_split_header(rows, separator))
+    if separator == ";":
+        _check_dots(cells)
+    return cells, names
+
+
+def _check_dots(cells: list[Cell]) -> None:
+    """Where files have semicolons, 1.200 beside 250 is often twelve hundred."""
+    others = [(row, column) for row, column in cells if not row.cells[column].isdecimal()]
+    whole = any(row.cells[column].isdecimal() and int(row.cells[column]) for row, column in cells)
+    if whole and others and all(_DOTTED_THOUSANDS.fullmatch(row.cells[column]) for row, column in others):
+        row, column = others[0]
+        raise row.error(column, "the point may mark thousands or decimals, so write 1234 or 1.2340")
 
 
 def _check_size(rows: int, columns: int) -> None:
@@ -127,8 +149,11 @@ def _weight_cells(header: Row | None, body: list[Row]) -> tuple[list[Cell], list
         skip = max(skip, named)
         return [(body[0], column) for column in range(skip, width)], header.cells[skip:] if header else []
 
-    if width > 1 and body[-1].cells[0].lower() in ("total", "sum"):
+    if width > 1 and body[-1].cells[0].lower() in sheets.TOTALS:
         body = body[:-1]
+    if width > 1 and header and header.cells[0].lower() in sheets.NAME_HEADINGS:
+        by_number = sorted(body, key=lambda row: (len(row.cells[0]), row.cells[0]))
+        body = by_number if _is_numbering([row.cells[0] for row in by_number]) else body
     columns = [[row.cells[column] for row in body] for column in range(width)]
     *numbers, weights = [column for column in range(width) if not all(map(_is_text, columns[column]))] or [0]
     for column in numbers:
@@ -165,4 +190,6 @@ def _values(cells: list[Cell]) -> tuple[float, ...]:
         values.append(value)
     if not any(values):
         raise InputError("Every weight is 0; give at least one that is positive.")
+    if percentages and abs(sum(values) - 1) > 0.05:
+        log.warning("The weights add up to %.4g%%, and are scaled to 100%%.", 100 * sum(values))
     return tuple(values)
