@@ -178,35 +178,40 @@ def status(folder: str) -> None:
 
 @main.command(epilog=_examples("fit results/small --latex > table.tex", "fit results/small --eta 0.1 --csv"))
 @_folder
-@click.option("--level", type=float, multiple=True, help="Another certified error to compete with.")
-@click.option("--alpha", type=float, multiple=True, help="Another factor on it.")
-@click.option("--eta", type=float, multiple=True, help="Another additive error.")
+@click.option("--level", metavar="NUMBERS", multiple=True, help="Another certified error to compete with.")
+@click.option("--alpha", metavar="NUMBERS", multiple=True, help="Another factor on it.")
+@click.option("--eta", metavar="NUMBERS", multiple=True, help="Another additive error.")
 @click.option(
     "--table",
     type=click.Choice(["fits", "crossings", "errors", "certificates"]),
     help="Print this table whole.  [default: the fits, or if there are none the errors]",
 )
-@click.option("--latex", "form", flag_value="latex", help="Print a LaTeX tabular.")
-@click.option("--csv", "form", flag_value="csv", help="Print every column as CSV.")
-@click.option("--json", "form", flag_value="json", help="Print every column as JSON.")
-def fit(folder: str, table: str | None, form: str | None, **goal: tuple[float, ...]) -> None:
+@click.option("--latex", is_flag=True, help="Print a LaTeX tabular.")
+@click.option("--csv", is_flag=True, help="Print every column as CSV.")
+@click.option("--json", is_flag=True, help="Print every column as JSON.")
+def fit(folder: str, table: str | None, latex: bool, csv: bool, json: bool, **goal: tuple[str, ...]) -> None:
     """Fit again from the stored tallies, sampling nothing.
 
     With another level, alpha or eta, the stored tables are left as they are.
     """
     from relsmart import reading, summary
+    from relsmart.loading import read_overrides
 
-    results = reading.fit(folder, **{key: list(values) for key, values in goal.items() if values})
-    if table is None and form is None:
+    if latex + csv + json > 1:
+        raise click.UsageError("Give one of --latex, --csv and --json.")
+    results = reading.fit(
+        folder, **read_overrides([f"{key}={','.join(given)}" for key, given in goal.items() if given])
+    )
+    if not (table or latex or csv or json):
         click.echo(results)
         return
     table = table or next((name for name in ("fits", "errors") if len(getattr(results, name))), "certificates")
     frame = getattr(results, table)
-    if form in ("csv", "json"):
-        click.echo((frame.write_csv() if form == "csv" else frame.write_json()).rstrip("\n"))
+    if csv or json:
+        click.echo((frame.write_csv() if csv else frame.write_json()).rstrip("\n"))
     else:
         shown = summary.whole_table(results, table)
-        click.echo(shown.latex() if form == "latex" else shown.text())
+        click.echo(shown.latex() if latex else shown.text())
 
 
 @main.command(epilog=_examples("report results/theorem-3.1"))
@@ -280,7 +285,7 @@ def claims(n: str | None, beta: float | None, out: str) -> None:
 @click.option("--certifier", help="A built-in certifier or a plug-in.")
 @click.option("--learner", help="The learner that it certifies.  [default: the one that it names]")
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override a key of the spec.")
-@_out
+@click.option("--out", metavar="DIR", type=_path, help="A path or s3:// address.  [default: results/audit-CERTIFIER]")
 @_cluster
 @_inline
 def audit(spec: str | None, settings: tuple[str, ...], **options: Any) -> None:

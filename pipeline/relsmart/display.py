@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from html import escape
+from itertools import groupby
 from math import ceil, floor, isfinite, log10
 
 MISSING = "-"
@@ -101,11 +102,24 @@ class Table:
         return f'<p>{escape(self.title)}</p><div style="overflow-x:auto">{table}</div>{notes}'
 
     def latex(self) -> str:
-        """A tabular that needs no package. The title and the notes are comments."""
+        """A small tabular that needs no package. The title and the notes are comments.
+
+        Instances have long names, so they head their rows instead of filling a column.
+        """
         comments = [f"% {_printable(line)}" for line in (self.title, *self.notes)]
-        head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (self.header, *self.rows))
-        begin = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}"
-        return "\n".join([*comments, begin, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"])
+        skip = int("instance" in self.header[:1])
+        width = len(self.header) - skip
+
+        def line(row: Sequence[str]) -> str:
+            return " & ".join(map(_latex, row[skip:])) + r" \\"
+
+        body = []
+        for heading, rows in groupby(self.rows, lambda row: row[:skip]):
+            body += [rf"\multicolumn{{{width}}}{{l}}{{\emph{{{_latex(name)}}}}} \\" for name in heading]
+            body += map(line, rows)
+        begin = rf"{{\footnotesize\setlength{{\tabcolsep}}{{3pt}}\begin{{tabular}}{{{'l' * width}}}"
+        lines = [begin, r"\hline", line(self.header), r"\hline", *body, r"\hline", r"\end{tabular}}"]
+        return "\n".join([*comments, *lines])
 
 
 def _printable(text: str) -> str:

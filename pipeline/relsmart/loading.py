@@ -103,6 +103,8 @@ def json_schema() -> dict[str, Any]:
 
 
 def _find(spec: str) -> Path:
+    if "\n" in spec:
+        raise InputError("Got the text of a spec; save it as a .toml file and give its path, or give a dict.")
     path = Path(spec).expanduser()
     if spec in presets() and not path.is_file():
         return presets()[spec]
@@ -141,6 +143,8 @@ def _read_value(text: str) -> Any:
 
 
 def _nested(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(overrides, Mapping):
+        raise InputError(f'Got overrides = {reprlib.repr(overrides)}; use a dict, such as {{"trials": 1000}}.')
     changes: dict[str, Any] = {}
     for key, value in overrides.items():
         if key.startswith("blowup."):

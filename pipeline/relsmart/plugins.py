@@ -64,6 +64,11 @@ def _name_of(value: Any) -> str:
 
 
 def _load_module(place: str) -> tuple[ModuleType, bytes]:
+    if place.endswith(".py") and not Path(place).is_file():
+        raise InputError(
+            f"There is no plug-in file {place}. A spec's paths count from the folder that it is in, which for a "
+            "results folder's spec.toml is that folder."
+        )
     try:
         if not place.endswith(".py"):
             with _importing_from(Path.cwd()):

@@ -51,7 +51,8 @@ def fit(folder: FolderLike, *, level: Values = None, alpha: Values = None, eta: 
     if not changes:
         _store_tables(storage, stored.manifest, results)
     if results.cells_left:
-        settings = [f"--set=blowup.{key}={value}".replace(" ", "") for key, value in changes.items()]
+        asked = analysis.manifest.sweeps[0].source["blowup"]
+        settings = [f"--set=blowup.{key}={','.join(map(str, asked[key]))}" for key in changes]
         command = ["relsmart", "run", *(() if storage.local else ("SPEC", "--out")), str(storage), *settings]
         log.warning(
             "The stored cells cannot answer in full: %d cell(s) on %d curve(s) need trials first. Run:\n  %s",

@@ -61,11 +61,13 @@ def finding(results: Results) -> str:
         fit = sloped.sort("lo", maintain_order=True).row(-1, named=True)
         digits = places(fit["lo"], fit["hi"])
         quality = fit["method"] + ("" if fit["bound"] == "none" else f", from {fit['bound']} bounds")
+        limit = "" if fit["predicted"] is None else f"; as n grows, theory predicts {size(fit['predicted'])}"
         clauses.append(
             f"on {_named(fit, 'instance', 'beta')}, the samples that {fit['learner']} "
             f"needs grow as the power {fixed(fit['exponent'], digits)} of those that {fit['certifier']} needs to "
-            f"certify (95% interval {span(fit['lo'], fit['hi'], digits)}, {quality})"
-            + (f", the steepest that any of the {len(sloped)} fits establishes" if len(sloped) > 1 else "")
+            f"certify, over n = {size(fit['n_min'])} to {size(fit['n_max'])} "
+            f"(95% interval {span(fit['lo'], fit['hi'], digits)}, {quality}{limit})"
+            + (f", which is the steepest of {len(sloped)} fits by its lower end" if len(sloped) > 1 else "")
         )
     if len(unbounded):
         fit = unbounded.row(0, named=True)
@@ -80,7 +82,8 @@ def finding(results: Results) -> str:
             f"samples on {_named(row, 'instance', 'n', 'beta')} ({row['method']})"
         )
     cells = len(results.errors) + len(results.certificates)
-    return so_far + ("; ".join(clauses) or f"{cells:,} cell(s) were measured, and no crossing was found") + "."
+    unfound = ", and no crossing was found" if summary.searches(results) else " at the given values of m"
+    return so_far + ("; ".join(clauses) or f"{cells:,} cell(s) were measured{unfound}") + "."
 
 
 def _named(row: dict[str, Any], *keys: str) -> str:

@@ -88,7 +88,7 @@ class Session:
             stack.enter_context(lease(self.storage))
             self._stored = records.existing_manifest(self.storage)
             if self._stored is not None and self._stored != self.manifest:
-                _announce_changes(self._stored, self.manifest)
+                _announce_changes(self._stored, self.manifest, refining=self.refine)
             if self._stored is None or not self.refine:  # a refining run first recounts the stored rounds
                 self._record_manifest()
             records.read_history(self.storage)  # a damaged one is better refused now than after the work
@@ -201,7 +201,7 @@ def write_figure(storage: Storage, results: Results) -> None:
         storage.delete(FIGURE)
 
 
-def _announce_changes(old: Manifest, new: Manifest) -> None:
+def _announce_changes(old: Manifest, new: Manifest, *, refining: bool) -> None:
     """Say which stored tallies the new spec leaves out of the tables."""
     current = dict(new.places())
     stale = Counter(f"{p.role} {p.name}" for p, id_ in dict(old.places()).items() if current.get(p, id_) != id_)
@@ -213,6 +213,12 @@ def _announce_changes(old: Manifest, new: Manifest) -> None:
         )
     if dropped := {place for place, _ in old.places()} - current.keys():
         log.warning("%d curve(s) of the last run are not in this spec. Their tallies stay stored.", len(dropped))
+    before, now = (max(sweep.rounds for sweep in manifest.sweeps) for manifest in (old, new))
+    if before > now and not refining:
+        log.warning(
+            "The tables had %d refinement round(s), and now have %d. The tallies stay stored; rounds = %d uses them.",
+            *(before, now, before),
+        )
     seeds = [sorted({sweep.seed for sweep in manifest.sweeps}) for manifest in (old, new)]
     if set(seeds[0]) - set(seeds[1]):
         log.warning(

@@ -132,12 +132,17 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def _euler(value: Any) -> Any:
+    return e if isinstance(value, str) and value == "e" else value
+
+
 Number = Annotated[float, BeforeValidator(_not_boolean)]
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Share = Annotated[Number, Field(gt=0, lt=1)]
 _LISTED = BeforeValidator(as_list)
 _SOME = AfterValidator(_some)
 _NUMBERS = _schema({"type": "number"})
+_FACTORS = _schema({"anyOf": [{"type": "number"}, {"const": "e"}]})
 _SIZE = {"type": ["number", "string"]}
 _RANGE = {"type": "object", "properties": dict.fromkeys(("from", "to", "points"), _SIZE)}
 _SIZES = _schema(_SIZE, _RANGE | {"required": ["from", "to", "points"], "additionalProperties": False})
@@ -164,8 +169,8 @@ class Blowup(_Table):
     level: Annotated[tuple[Share, ...], _LISTED, _SOME, _NUMBERS] = Field(
         default=(0.1,), description="The certified error to compete with."
     )
-    alpha: Annotated[tuple[Annotated[Number, Field(gt=0)], ...], _LISTED, _SOME, _NUMBERS] = Field(
-        default=(e,), description="A learner must reach alpha * level + eta."
+    alpha: Annotated[tuple[Annotated[Number, Field(gt=0), BeforeValidator(_euler)], ...], _LISTED, _SOME, _FACTORS] = (
+        Field(default=(e,), description="A learner must reach alpha * level + eta.")
     )
     eta: Annotated[tuple[Annotated[Number, Field(ge=0)], ...], _LISTED, _SOME, _NUMBERS] = Field(
         default=(0.05,), description="A learner must reach alpha * level + eta."

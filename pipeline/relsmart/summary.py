@@ -46,7 +46,7 @@ def tables(results: "Results") -> list[Table]:
         found.append(crossings_table(largest, title="Samples needed at the largest n"))
     if found:
         return found
-    searched = any("m" not in sweep for sweep in results.spec.get("sweep", [results.spec]))
+    searched = searches(results)
     if not searched:
         found.append(cells_table(results.errors, results.certificates))
     if len(results.crossings) and (searched or results.crossings["m_learned"].is_not_null().any()):
@@ -62,6 +62,10 @@ def whole_table(results: "Results", name: str) -> Table:
         keep = {key: getattr(results, key)[: None if key == name else 0] for key in ("errors", "certificates")}
         return cells_table(**keep, most=None)
     return fits_table(results.fits) if name == "fits" else crossings_table(results.crossings, most=None)
+
+
+def searches(results: "Results") -> bool:
+    return any("m" not in sweep for sweep in results.spec.get("sweep", [results.spec]))
 
 
 def sweeps_eta(results: "Results") -> bool:

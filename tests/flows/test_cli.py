@@ -1,6 +1,7 @@
 import io
 import json
 import logging
+import math
 import os
 import pty
 import re
@@ -43,6 +44,10 @@ def test_from_init_to_fit(cli, tmp_path):
     fits = pl.read_parquet("results/mine/fits.parquet")
     assert pl.read_csv(io.StringIO(cli("fit results/mine --csv").stdout), schema=fits.schema).equals(fits)
     assert json.loads(cli("fit results/mine --json").stdout) == fits.to_dicts()
+    assert cli("fit results/mine --json --csv").exit_code == 2
+    refit = cli("fit results/mine --json --alpha e --eta 0.05,0.1")
+    assert {(row["alpha"], row["eta"]) for row in json.loads(refit.stdout)} == {(math.e, 0.05), (math.e, 0.1)}
+    assert "--set=blowup.eta=0.05,0.1" in refit.stderr
     assert "m_learned" in cli("fit results/mine --table crossings").stdout
 
     advice = cli("fit results/mine --eta 0.1").stderr.splitlines()[-1].split(maxsplit=1)[1]

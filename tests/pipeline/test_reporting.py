@@ -13,6 +13,7 @@ import toys
 from relsmart import figures, summary
 from relsmart.display import Table
 from relsmart.figures import canvas, gallery
+from relsmart.reporting import finding
 
 NASTY = r"<script>a_b & $\frac{ 100% #1 | ^~ é 漢</script>"
 
@@ -102,3 +103,22 @@ def test_the_latex_tables_compile(results, tmp_path):
     (tmp_path / "a.tex").write_text(f"\\documentclass{{article}}\\begin{{document}}\n{body}\n\\end{{document}}")
     done = subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, capture_output=True, input=b"")
     assert done.returncode == 0, done.stdout.decode(errors="replace")
+
+
+def test_a_search_that_never_crosses_leaves_the_curves_readable(tmp_path):
+    found = relsmart.run(overrides={"beta": 0.1, "n": 1e10, "precision": 0.02}, out=tmp_path, inline=True)
+    assert found.certificates["m"].max() == 1e300
+    lo, hi = figures.plot_curves(found, Figure().subplots()).get_xlim()
+    assert 0.1 < lo < 1 and found.crossings["m_learned"].max() < hi < 1e16
+    ax = figures.plot_curves(found, Figure().subplots(), learner=["erm", "oig"])
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["erm", "oig", "crossing"]
+
+
+def test_the_finding_gives_its_sizes_and_the_predicted_limit(results):
+    assert re.search(r"over n = 1e20 to 1e100 .*theory predicts 2\)", finding(results))
+
+
+def test_dropping_refinement_rounds_is_announced(results, tmp_path, caplog):
+    folder = shutil.copytree(results.folder, tmp_path / "copy")
+    relsmart.run(folder, inline=True, overrides={"rounds": 0})
+    assert "rounds = 1 uses them" in caplog.text

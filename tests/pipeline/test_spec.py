@@ -55,7 +55,7 @@ def test_sizes_are_exact(tmp_path):
         ({"blowup": {"trials": 5}}, "move it above"),
         ({"learners": "mine.py"}, "mine.py:MyLearner"),
         ({"marginal": {"kind": "zipf", "exponnt": 1}}, "Did you mean 'exponent'"),
-        ({"learners": "missing.py:Mine"}, "Cannot load the plug-in .*missing.py"),
+        ({"learners": "missing.py:Mine"}, "no plug-in file .*missing.py"),
         ({"learners": [], "certifiers": []}, "both empty"),
         ({"sweep": [{}, {"sampler": "literal"}]}, "two different versions"),
     ],

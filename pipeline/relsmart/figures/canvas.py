@@ -16,6 +16,7 @@ from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
 
 from relsmart.display import size
 from relsmart.schemas import METHODS
+from relsmart.sizes import as_list
 from relsmart_core.errors import InputError, unknown
 
 COLUMN_INCHES = 3.4
@@ -81,11 +82,12 @@ def look(index: int) -> dict[str, Any]:
 
 
 def select(frame: pl.DataFrame, where: Mapping[str, Any], what: str) -> pl.DataFrame:
-    """The rows with those values. Raises `InputError` if there are none."""
+    """The rows with those values, or one of a list. Raises `InputError` if there are none."""
     for key, value in where.items():
         if key not in frame.columns:
             raise unknown("column", key, frame.columns)
-        frame = frame.filter(pl.col(key).eq_missing(float(value) if isinstance(value, int) else value))
+        values = [float(each) if isinstance(each, int) else each for each in as_list(value) or [None]]
+        frame = frame.filter(pl.any_horizontal(pl.col(key).eq_missing(each) for each in values))
     if frame.is_empty():
         raise InputError(f"These results have no {what}" + (f" with {dict(where)}." if where else "."))
     return frame

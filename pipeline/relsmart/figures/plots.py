@@ -1,6 +1,6 @@
 """The plots. Each takes results and optional Axes, and returns the Axes.
 
-Other keywords pick rows by a column's value, as in ``plot_blowup(results, beta=0.1)``.
+Other keywords pick rows by a column's values, as in ``plot_blowup(results, beta=0.1, learner=["erm", "oig"])``.
 """
 
 from math import log
@@ -19,6 +19,7 @@ from relsmart.schemas import FIT_KEY
 
 _BOTH_CROSS = pl.col("m_certified").is_not_null() & pl.col("m_learned").is_not_null()
 _SETTING = ("instance", "beta")
+_VISIBLE = 0.01  # a change in an error
 _DASHES = (0, (4, 3))
 _PREDICTED = (Line2D([], [], color="black", linewidth=0.7, linestyle=_DASHES), "predicted")
 
@@ -117,6 +118,7 @@ def plot_curves(results: Results, ax: Axes | None = None, **where: Any) -> Axes:
     else:
         logarithmic(ax, "x")
         rows = rows.filter(pl.col("m") > 0)
+        ax.set_xlim(_extent(rows))
     entries: list[tuple[Any, str]] = []
     for index, (label, part) in enumerate(series(rows, (*_SETTING, "learner"))):
         bound = next((f" ({kind} bound)" for kind in part["bound"] if kind != "none"), "")
@@ -169,6 +171,15 @@ def plot_history(results: Results, ax: Axes | None = None, **where: Any) -> Axes
 def _with_fits(results: Results) -> pl.DataFrame:
     fits = results.fits.select(*FIT_KEY, "exponent", "predicted", verdict="status", fit_bound="bound")
     return results.crossings.join(fits, on=FIT_KEY, nulls_equal=True, maintain_order="left")
+
+
+def _extent(rows: pl.DataFrame) -> tuple[float, float]:
+    """The range of m to show. A search that never crosses goes on to 1e300, and that flat tail is cut off."""
+    step = pl.col("error").diff().abs().over(*_SETTING, "learner", order_by="m")
+    ms, moving = rows["m"].sort(), rows.filter(step > _VISIBLE)["m"].sort()
+    last = moving[-1] * 1e3 if len(moving) and ms[-1] > moving[-1] * 1e12 else ms[-1]
+    margin = max((last / ms[0]) ** 0.04, 1.1)
+    return ms[0] / margin, min(last * margin, 1e301)
 
 
 def _exponents(fits: pl.DataFrame) -> pl.DataFrame:
