@@ -117,7 +117,7 @@ class Marginal:
         elif self.exponent is not None:
             raw = np.arange(1.0, n + 1) ** -self.exponent
         elif self.draws is not None:
-            raw = np.sort(np.random.default_rng(self.seed).multinomial(self.draws, np.full(n, 1 / n)))[::-1]
+            raw = np.random.default_rng(self.seed).multinomial(self.draws, np.full(n, 1 / n))
         elif self.values is not None:
             if len(self.values) != n:
                 raise InputError(f"The marginal has {len(self.values)} weights, but the class has {n} points.")
