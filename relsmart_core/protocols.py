@@ -95,7 +95,9 @@ class Curve:
     certifies
         For a certifier, the name of the learner whose error it bounds.
     seams
-        Values of m at which the curve can jump up, because its formula changes. A search always probes them.
+        Values of m at which the curve can be up again, as where its formula changes. A search always probes them.
+    restricted
+        For a certifier, that it is sound only on a family of marginals, so that Theorem 3.2 does not bind it.
     """
 
     version: str
@@ -104,6 +106,7 @@ class Curve:
     prepare: Callable[[int], Experiment | Exact]
     certifies: str | None = None
     seams: tuple[int, ...] = ()
+    restricted: bool = False
 
 
 @dataclass(frozen=True)

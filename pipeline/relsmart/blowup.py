@@ -37,15 +37,14 @@ def fit_exponent(points: Sequence[Point]) -> Fit:
         return Fit("too-few-sizes", [])
     used = usable[-max(MIN_SIZES, (len(usable) + 1) // 2) :]
     first, last = points[used[0]], points[used[-1]]
-    if last.n < _LEAST_SPAN * first.n:  # too close together to call anything bounded
-        grows = _rises(first.certified, last.certified)
-        return Fit("ok", used, slope([points[i] for i in used])) if grows else Fit("undecided", used)
-    certified_grows, learned_grows = _grows(first.certified, last.certified), _grows(first.learned, last.learned)
-    if certified_grows:
+    if _rises(first.certified, last.certified):
         return Fit("ok", used, slope([points[i] for i in used]))
-    if certified_grows is None or learned_grows is None:
-        return Fit("undecided", used)
-    return Fit("unbounded" if learned_grows else "bounded", used)
+    if last.n >= _LEAST_SPAN * first.n and _flat(first.certified, last.certified):
+        if _flat(first.learned, last.learned):
+            return Fit("bounded", used)
+        if last.learned.lo > _notably_more(_ends(first.learned)[1]):
+            return Fit("unbounded", used)
+    return Fit("undecided", used)
 
 
 def local_slope(earlier: Point, later: Point) -> float | None:
@@ -66,8 +65,10 @@ def _rises(first: Bracket, last: Bracket) -> bool:
     return last.lo > _ends(first)[1] + 2
 
 
-def _grows(first: Bracket, last: Bracket) -> bool | None:
-    """By more than a quarter, plus 2. None if the brackets are too wide to tell."""
-    if 4 * last.lo > 5 * _ends(first)[1] + 8:
-        return True
-    return False if 4 * _ends(last)[1] <= 5 * first.lo + 8 else None
+def _flat(first: Bracket, last: Bracket) -> bool:
+    """The brackets show no rise at all, and are too narrow to hide a notable one."""
+    return last.lo <= _ends(first)[1] and _ends(last)[1] <= _notably_more(first.lo)
+
+
+def _notably_more(m: int) -> int:
+    return m + m // 4 + 2

@@ -142,7 +142,7 @@ class _Builder:
             identity = f"{content}/{role}/{plugin.name}/{plugin.fingerprint}/{curve.version}"
             id_ = sha256(identity.encode()).hexdigest()[:16]
             self.curves[id_] = curve
-            subjects[id_] = Subject(id_, role, plugin.name, curve.certifies, curve.reach, curve.seams)
+            subjects[id_] = Subject(id_, role, plugin.name, curve.certifies, curve.reach, curve.seams, curve.restricted)
         names = {plugin.name for _, plugin in self.cast}
         self._check_vouching(instance)
         predicted = tuple((pair[0], pair[1], value) for pair, value in instance.predicted.items() if names >= set(pair))

@@ -22,7 +22,7 @@ class Number(str):
     __slots__ = ()
 
 
-def size(value: float | None) -> str:
+def size(value: float | None, extra_digits: int = 0) -> str:
     """A count or a parameter.
 
     >>> size(1e40), size(1234.0), size(2.5e7), size(0.075), size(None)
@@ -30,7 +30,7 @@ def size(value: float | None) -> str:
     """
     if value is None:
         return MISSING
-    text = f"{value:.6g}" if abs(value) < 1e6 else f"{value:.3g}"
+    text = f"{value:.{(6 if abs(value) < 1e6 else 3) + extra_digits}g}"
     return Number(re.sub(r"e\+?(-?)0*", r"e\1", text))
 
 

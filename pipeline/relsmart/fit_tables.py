@@ -14,7 +14,7 @@ from relsmart.estimates import Estimates
 from relsmart.manifest import Manifest, Site, Subject
 from relsmart.search import ABOVE, BELOW, Bracket, bracket
 from relsmart.spec import Goal
-from relsmart.stopping import sides
+from relsmart.stopping import TIE, sides
 
 _UNFINISHED = ("failed", "partial")
 _FLIPPED = {"none": "none", "lower": "upper", "upper": "lower"}
@@ -34,6 +34,7 @@ class _Size(NamedTuple):
     site: Site
     certified: Crossing | None
     learned: Crossing
+    has_ceiling: bool
 
 
 def fit_tables(
@@ -46,7 +47,9 @@ def fit_tables(
         finder = finder or _Finder(estimates, dict.fromkeys(incomplete, "partial") | dict.fromkeys(failed, "failed"))
         key = (site.problem, site.instance, site.beta, learner.name, certifier and certifier.name, *goal)
         certified = finder.crossing(certifier, goal.level) if certifier else None
-        groups[key][site.n] = _Size(site, certified, finder.crossing(learner, goal.threshold))
+        # Theorem 3.2 is for alpha = e, and a certifier that is sound on every marginal.
+        has_ceiling = bool(certifier and not certifier.restricted) and goal.eta > 0 and goal.alpha >= e - 1e-9
+        groups[key][site.n] = _Size(site, certified, finder.crossing(learner, goal.threshold), has_ceiling)
     crossings, fits = [], []
     for key, by_size in groups.items():
         labels = dict(zip(schemas.FIT_KEY, key, strict=True))
@@ -99,6 +102,8 @@ class _Finder:
             status = missed if not probes or probes[max(probes)] == ABOVE else "undecided"
         elif found.hi > 1 and set(probes.values()) == {BELOW}:
             status = "below-grid"
+        elif lo[-1] >= threshold * (1 - TIE) and ABOVE in probes.values():  # perhaps a limit that it never reaches
+            found, status = Bracket(found.lo, None), "undecided"
         methods, bounds, trials = (column[rows] for column in self._columns)
         return Crossing(found, self._unfinished.get(subject.id, status), set(methods), set(bounds), sum(trials))
 
@@ -111,7 +116,7 @@ def _crossing_row(size: _Size, goal: Goal) -> dict[str, Any]:
         if crossing:
             values = (_usable(crossing).middle, *crossing.bracket)
             row |= {name + end: m and float(m) for end, m in zip(("", "_lo", "_hi"), values, strict=True)}
-    if row.get("m_certified") and goal.eta > 0 and goal.alpha >= e - 1e-9:  # Theorem 3.2 is for alpha = e
+    if row.get("m_certified") and size.has_ceiling:
         row["ceiling"] = e * row["m_certified"] * row["m_certified"] / goal.eta
         row["slack"] = row["m_learned"] and row["ceiling"] / row["m_learned"]
     return row
@@ -151,7 +156,7 @@ def _usable(crossing: Crossing | None) -> Bracket:
 def _quality(sizes: Iterable[_Size]) -> dict[str, str | None]:
     """The weakest method among the inputs, and the way in which the blowup is only bounded."""
     methods, bounds = set[str](), set[str]()
-    for _, certified, learned in sizes:
+    for _, certified, learned, _ in sizes:
         methods |= learned.methods | (certified.methods if certified else set())
         bounds |= learned.bounds | {_FLIPPED[bound] for bound in (certified.bounds if certified else ())}
     bounds -= {"none"}

@@ -28,6 +28,7 @@ class Subject:
     certifies: str | None
     reach: int
     seams: tuple[int, ...]
+    restricted: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,9 @@ from relsmart_core.protocols import Floats
 DELTA = 0.05
 """The chance that a reported interval misses."""
 
-_ROUNDING = 1e-12
+TIE = 1e-12
+"""A value this close to a threshold, relatively, is taken to equal it."""
+
 _CHUNK_TALLIES = 2**16
 
 
@@ -69,7 +71,7 @@ def sides(lo: Floats, hi: Floats, ripple: Floats, threshold: float | None) -> ND
     """Which side of the threshold each interval proves, allowing for the curve's teeth."""
     if threshold is None:
         return np.full(lo.shape, UNDECIDED)
-    limit = threshold * (1 + _ROUNDING)
+    limit = threshold * (1 + TIE)
     return np.where(lo > limit, ABOVE, np.where(hi + ripple <= limit, BELOW, UNDECIDED))
 
 

@@ -26,9 +26,9 @@ MEANINGS = {
     "partial": "the work is not finished",
     "failed": "some cell raised an exception",
     "too-few-sizes": "fewer than three sizes have both crossings",
-    "bounded": "neither crossing grows with n",
-    "unbounded": "the learner's need grows with n, and the certifier's does not",
-    "undecided": "the intervals are too wide, or the sizes too close, to tell",
+    "bounded": "over these sizes, neither crossing grows with n",
+    "unbounded": "over these sizes, the learner's need grows with n, and the certifier's does not",
+    "undecided": "the intervals are too wide, or the differences too small, to tell",
     "not-certified": "the certificate is above the level at the largest m tried",
     "not-learned": "the error is above the threshold at the largest m tried",
     "below-grid": "the curve is below already at the least m given",
@@ -120,7 +120,12 @@ def _table(
     """Keys that never vary go in the title, and columns with nothing to say are left out."""
 
     def label(key: str) -> Callable[[Row], str]:
-        return lambda row: row[key] if isinstance(row[key], str) else size(row[key])
+        """Numbers get the digits that it takes to tell them apart."""
+        values = {row[key] for row in rows}
+        if any(isinstance(value, str) for value in values):
+            return lambda row: row[key] or MISSING
+        extra = next(more for more in range(15) if len({size(value, more) for value in values}) == len(values))
+        return lambda row: size(row[key], extra)
 
     rows = frame.head(most or len(frame)).to_dicts()
     constant = [key for key in keys if frame[key].n_unique() == 1 and key not in ("learner", "certifier", "m")]

@@ -180,4 +180,6 @@ def repeat_curve(certifier: Repeat, marginal: Marginal, sampler: Sampler) -> Cur
         rule = certifier.rule(m)
         return Experiment(TARGETS, literal_draw(point_sampler(marginal, n), rule.prefix, rule.outputs))
 
-    return Curve("repeat-1", MAX_DRAWS, route, prepare, certifier.learner)
+    # The prefix grows with m as suits the uniform marginal. On another, the rate can climb back with it.
+    seams = () if marginal.is_uniform else (MAX_DRAWS,)
+    return Curve("repeat-1", MAX_DRAWS, route, prepare, certifier.learner, seams)

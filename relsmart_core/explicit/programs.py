@@ -4,7 +4,7 @@ All values are exact to `solver.TOLERANCE`, 1e-7: the solver's answer is checked
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -206,4 +206,5 @@ def optimal_curve(hypotheses: HypothesisClass, marginal: Marginal, sampler: Samp
 
 def best_curve(hypotheses: HypothesisClass, marginal: Marginal, family: Family, sampler: Sampler) -> Curve:
     """The certifier `best`."""
-    return _curve(hypotheses, _with_marginal(marginal, family, hypotheses.points), sampler, "best")
+    curve = _curve(hypotheses, _with_marginal(marginal, family, hypotheses.points), sampler, "best")
+    return replace(curve, restricted=family != "subsets")  # those stand in for all marginals

@@ -51,7 +51,7 @@ def _learner(name: str, bound: Bound, system: SetSystem, sampler: Sampler) -> Cu
 
 def _own_error(learner: str, bound: Bound, system: SetSystem, sampler: Sampler) -> Curve:
     """A certifier that outputs its learner's error on every sample from S. No sampler can change that."""
-    return _bound_curve(bound, system, TARGETS, learner)
+    return replace(_bound_curve(bound, system, TARGETS, learner), restricted=True)
 
 
 def _versioned(build: Callable[[Sampler], Curve], sampler: Sampler) -> Curve:

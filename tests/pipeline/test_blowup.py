@@ -9,13 +9,17 @@ from relsmart.search import Bracket
     ("ns", "certified", "learned", "status"),
     [
         ((3, 4, 5), (3, 3, 3), (2, 3, 3), "undecided"),
-        ((3, 30, 300), (6, 6, 7), (2, 2, 3), "bounded"),
-        ((3, 30, 300), (1000, 1005, 1010), (2, 20, 200), "unbounded"),
+        ((3, 30, 300), (6, 6, 7), (2, 2, 3), "undecided"),
+        ((3, 30, 300), (15, 16, 17), (20, 24, 28), "undecided"),
+        ((3, 30, 300), (6, 6, 6), (20, 21, 22), "undecided"),
+        ((3, 30, 300), (7, 6, 6), (3, 3, 3), "bounded"),
+        ((3, 30, 300), (1000, 1000, 1000), (2, 20, 200), "unbounded"),
+        ((3, 30, 300), (40, 44, 49), (1600, 1936, 2401), "ok"),
         ((100, 110, 120), (1000, 1050, 1100), (100, 110, 120), "ok"),
         ((3, 30, 300), (10, 100, 1000), (1, 1, 1), "ok"),
     ],
 )
-def test_a_step_of_a_sample_or_two_is_not_growth(ns, certified, learned, status):
+def test_a_small_rise_is_neither_flat_nor_proof_of_growth(ns, certified, learned, status):
     points = [Point(n, Bracket(c, c), Bracket(m, m)) for n, c, m in zip(ns, certified, learned, strict=True)]
     assert fit_exponent(points).status == status
 
@@ -29,3 +33,42 @@ def test_the_search_does_not_step_over_a_seam(tmp_path):
     found = relsmart.run(spec, tmp_path / "search", inline=True).crossings.row(0, named=True)
     assert scan["error"][10] < 0.16
     assert found["m_learned_lo"] <= truth <= found["m_learned_hi"]
+
+
+def run(folder, **spec):
+    return relsmart.run(spec, folder, inline=True)
+
+
+def test_a_slowly_rising_certifier_is_not_called_flat(tmp_path):
+    """Both needs are powers of M, and the learner's grows twice as fast."""
+    fits = run(tmp_path, problem="minority", beta=0.7, n=[1e8, 2e8, 4e8], learners="oig", certifiers="repeat").fits
+    assert fits["status"].to_list() == ["ok"]
+    assert fits["exponent"][0] == pytest.approx(2, abs=0.2)
+
+
+def test_the_search_sees_a_certificate_climb_back(tmp_path):
+    """With M = 2, the prefix ends at some 68 draws, and one of them is off the row with chance 0.127."""
+    spec = {"problem": "minority", "n": 1e7, "beta": 0.99, "learners": "majority", "certifiers": "repeat"}
+    found = run(tmp_path, **spec, marginal={"kind": "uniform", "outside": 0.002}, precision=0.01)
+    assert found.certificates["hi"].min() < 0.1
+    assert found.crossings["status"].to_list() == ["not-certified"]
+
+
+def test_a_limit_that_is_never_reached_is_no_crossing(tmp_path):
+    """Majority errs on the one rare point of ten, and on more whenever its vote goes wrong."""
+    goal = {"level": 0.05, "alpha": 1, "eta": [0.05, 0.06]}
+    spec = {"problem": "singletons", "n": 10, "learners": "majority", "certifiers": [], "sampler": "exact"}
+    crossings = run(tmp_path, **spec, blowup=goal).crossings
+    assert crossings["status"].to_list() == ["undecided", "ok"]
+    assert crossings["m_learned"].is_null().to_list() == [True, False]
+
+
+def test_the_ceiling_is_only_for_certifiers_that_are_sound_everywhere(tmp_path):
+    spec = {"problem": "set-system", "n": 1e40, "beta": 0.1, "learners": "bayes"}
+    crossings = run(tmp_path, **spec, certifiers=["known", "repeat", "support"]).crossings
+    assert crossings["slack"].is_null().to_list() == [True, False, True]
+
+
+def test_printed_sizes_stay_apart(tmp_path):
+    found = run(tmp_path, problem="minority", n=1e14, beta=0.5, learners="erm", certifiers=[], m=[10**7, 10**7 + 1])
+    assert "10000000" in repr(found) and "10000001" in repr(found)
