@@ -2,13 +2,13 @@
 #     docker build -f infra/Dockerfile -t relsmart:0.1.0 .
 FROM python:3.12-slim
 
-# KubeRay's health probes call wget. Debian keeps one version of a package, so a pin would soon break.
+# The compose file's health check calls wget. Debian keeps one version of a package, so a pin would soon break.
 # hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends wget \
     && rm -rf /var/lib/apt/lists/*
 
-# Ray's default extra has the agent that answers those probes.
+# Ray's default extra has the agent that answers KubeRay's health probes.
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source "ray[default]"
 

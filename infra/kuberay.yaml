@@ -19,6 +19,7 @@ spec:
           runAsNonRoot: true
           runAsUser: 1000
           runAsGroup: 1000
+          fsGroup: 1000 # or a volume at /results would be writable by root alone
           seccompProfile: { type: RuntimeDefault }
         containers:
           - name: ray-head

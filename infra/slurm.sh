@@ -17,8 +17,45 @@ export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_ST
 port=$((20000 + SLURM_JOB_ID % 10000))
 address=$SLURMD_NODENAME:$port
 scratch=$(mktemp -d /tmp/relsmart-XXXXXX)
-node=(ray start --block --min-worker-port=0 --max-worker-port=0 --dashboard-agent-listen-port=0)
-trap 'jobs -p | xargs --no-run-if-empty kill; wait; rm -rf "$scratch"' EXIT
+node=(setsid ray start --block --min-worker-port=0 --max-worker-port=0 --dashboard-agent-listen-port=0)
+head='' workers='' sweep=''
+
+# Kills a node's process group. On SIGTERM Ray drains for up to 30 s, and a node that is starting may not stop at all.
+end_node() {
+    kill -KILL -- "$1" "-$1"
+    wait "$1"
+} 2>/dev/null
+
+ends_within() {
+    timeout "$1" tail --pid="$2" --sleep-interval=0.1 --follow /dev/null
+}
+
+# The sweep stops first, to store its last blocks. All this fits in the 30 s between Slurm's SIGTERM and SIGKILL.
+finish() {
+    set +e
+    trap '' TERM USR1
+    if [[ $sweep ]] && kill "$sweep" 2>/dev/null; then
+        ends_within 15 "$sweep" || kill -KILL "$sweep"
+    fi
+    exec 3>&-
+    [[ $workers ]] && ends_within 10 "$workers"
+    [[ $head ]] && end_node "$head"
+    rm -rf "$scratch"
+}
+trap finish EXIT
+trap 'echo "No Ray worker is left, so the job ends." >&2; exit 1' USR1
+
+# Runs a worker node until its input ends. A signal to srun would kill it outright, and leave Ray's files behind.
+work() {
+    install -d -m 700 "$scratch" || exit
+    trap 'trap "" TERM; end_node $!; jobs -p | xargs kill 2>/dev/null
+        [[ $SLURMD_NODENAME == "${address%:*}" ]] || rm -rf "$scratch"' EXIT
+    cat <&0 &
+    "$@" &
+    wait -n
+}
+export -f end_node work
+export address scratch
 
 # Without this file in its home, a Ray head asks the cloud providers' metadata addresses where it is running.
 echo '{}' >"$scratch/ray_bootstrap_config.yaml"
@@ -30,7 +67,16 @@ until ray health-check --address="$address" 2>/dev/null; do
     sleep 1
 done
 
-srun --overlap --kill-on-bad-exit=0 --cpus-per-task="$SLURM_CPUS_PER_TASK" \
-    "${node[@]}" --address="$address" --num-cpus="$SLURM_CPUS_PER_TASK" &
+# If srun fails, the sweep must not wait for a worker until the time limit.
+mkfifo "$scratch/stop"
+{
+    srun --overlap --export=ALL --kill-on-bad-exit=0 --wait=0 --cpus-per-task="$SLURM_CPUS_PER_TASK" \
+        bash -c 'work "$@"' work "${node[@]}" --address="$address" --num-cpus="$SLURM_CPUS_PER_TASK" ||
+        kill -USR1 $$
+} <"$scratch/stop" &
+workers=$!
+exec 3>"$scratch/stop"
 
-relsmart run "$@" --address "$address"
+relsmart run "$@" --address "$address" 3>&- &
+sweep=$!
+wait "$sweep"

@@ -1,21 +1,47 @@
 """Offline checks of infra/. No container engine, Kubernetes or Slurm runs here."""
 
+import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
+import sys
 from importlib import metadata
+from pathlib import Path
 
 import kubernetes_validate
+import psutil
 import pytest
 import yaml
 
-from processes import BIN, ROOT
+from processes import BIN, PATIENCE, ROOT, wait_for
 from relsmart_flows.cli import main
 
 INFRA = ROOT / "infra"
 SERVICES = yaml.safe_load((INFRA / "compose.yaml").read_text())["services"]
 CLUSTER = yaml.safe_load((INFRA / "kuberay.yaml").read_text())
+# Each leaves a note in the working folder. Ray ignores SIGTERM, as it may while it starts.
+STAND_INS = {
+    "ray": """
+        [[ $1 == health-check ]] && exec test -s head
+        trap '' TERM
+        if [[ $* == *--head* ]]; then echo "$$ $HOME" >head; else echo "$$ $scratch" >worker; fi
+        exec sleep 120
+    """,
+    "srun": """
+        [[ $SRUN_FAILS ]] && exit 9
+        while [[ $1 == --* ]]; do shift; done
+        SLURMD_NODENAME=second scratch=$PWD/elsewhere exec "$@"
+    """,
+    "relsmart": """
+        trap 'kill -0 "$(cut -d" " -f1 head)" "$(cut -d" " -f1 worker)" && touch stored; exit 130' TERM
+        until [[ -s worker ]]; do sleep 0.05; done
+        echo "$@" >sweep
+        [[ $2 == endless ]] || exit "$2"
+        while sleep 0.05; do :; done
+    """,
+}
 
 
 def passes(*command):
@@ -76,13 +102,51 @@ def test_the_kuberay_manifest_has_valid_pods_and_a_token():
     for group in (spec["headGroupSpec"], workers):
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "ray"}, **group["template"]}
         kubernetes_validate.validate(pod, "1.34", strict=True)
-        assert pod["spec"]["securityContext"]["runAsNonRoot"]
+        security = pod["spec"]["securityContext"]
+        assert security["runAsNonRoot"]
+        assert security["fsGroup"] == security["runAsGroup"]
     with pytest.raises(kubernetes_validate.ValidationError):
         kubernetes_validate.validate(pod | {"spec": pod["spec"] | {"runAsNonRoot": True}}, "1.34", strict=True)
 
 
 def test_the_slurm_script_lints():
     passes(BIN / "shellcheck", INFRA / "slurm.sh")
+
+
+@pytest.fixture
+def submit(tmp_path):
+    """Starts slurm.sh among stand-ins, and afterwards checks that no node or scratch folder is left."""
+    if sys.platform != "linux":
+        pytest.skip("Slurm runs on Linux")
+    for name, body in STAND_INS.items():
+        (tmp_path / name).write_text(f"#!/bin/bash{body}")
+        (tmp_path / name).chmod(0o755)
+    job = {"SLURM_JOB_ID": "7", "SLURMD_NODENAME": "first", "SLURM_CPUS_PER_TASK": "1"}
+    job["PATH"] = f"{tmp_path}:{BIN}:{os.environ['PATH']}"
+    yield lambda word, **env: subprocess.Popen(["bash", INFRA / "slurm.sh", word], cwd=tmp_path, env=job | env)
+    for note in (tmp_path / "head", tmp_path / "worker"):
+        if note.exists():
+            pid, scratch = note.read_text().strip().split(maxsplit=1)
+            assert not psutil.pid_exists(int(pid))
+            assert not Path(scratch).exists()
+
+
+@pytest.mark.parametrize("status", [0, 2])
+def test_a_slurm_job_ends_with_the_sweeps_status(submit, tmp_path, status):
+    assert submit(str(status)).wait(PATIENCE) == status
+    assert (tmp_path / "sweep").read_text() == f"run {status} --address first:20007\n"
+
+
+def test_a_cancelled_slurm_job_stops_the_sweep_before_the_nodes(submit, tmp_path):
+    job = submit("endless")
+    wait_for((tmp_path / "sweep").exists, "the sweep")
+    job.terminate()
+    assert job.wait(PATIENCE) == -signal.SIGTERM
+    assert (tmp_path / "stored").exists()
+
+
+def test_a_slurm_job_without_workers_ends(submit):
+    assert submit("endless", SRUN_FAILS="1").wait(PATIENCE) == 1
 
 
 def test_the_units_command_parses():
