@@ -1,6 +1,8 @@
 """Real processes for tests: start them, see what they listen on, and see what they leave behind."""
 
+import atexit
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -46,9 +48,18 @@ def wait_while_running(process, condition):
     return wait_for(check, process.log.read_text)
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+def wait_for_match(process, pattern):
+    """The groups of the first match in the output of a process from `Sandbox.start`."""
+    return wait_while_running(process, lambda: re.search(pattern, process.log.read_text())).groups()
+
+
+def silent_port():
+    """A port where nothing listens. It stays bound, so that the system gives it to nobody who asks for any port."""
+    holder = socket.socket()
+    atexit.register(holder.close)
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # a server may still ask for it by number
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 class Sandbox:
@@ -72,7 +83,7 @@ class Sandbox:
             "SPT_NOENV": "1",  # or Ray overwrites a process's environment with its title
             "TMPDIR": str(self.tmp),
         }
-        self._started, self._ray_folders = [], []
+        self._started, self._socket_folders = [], []
 
     def __enter__(self):
         return self
@@ -85,7 +96,7 @@ class Sandbox:
         for process in self._started:
             process.kill()
             process.wait()
-        for folder in self._ray_folders:
+        for folder in self._socket_folders:
             shutil.rmtree(folder, ignore_errors=True)
         assert not self.contacts.exists(), self.contacts.read_text()
 
@@ -119,34 +130,46 @@ class Sandbox:
                     found.append(process)
         return found
 
+    def pids_of(self, name):
+        found = set()
+        for process in self.processes():
+            with suppress(psutil.Error):  # any of them may end while we look
+                if process.name() == name:
+                    found.add(process.pid)
+        return found
+
     def wait_until_empty(self):
         wait_for(lambda: not self.processes(), lambda: f"{self.processes()} to end")
 
     def listeners(self):
-        """The process, IP address and port of every listening TCP socket."""
+        """The process's name and arguments, the IP address and the port of every listening TCP socket."""
         found = []
         for process in self.processes():
             with suppress(psutil.Error):
                 for connection in process.net_connections("tcp"):
                     if connection.status == psutil.CONN_LISTEN:
                         host = ip_address(connection.laddr.ip.removeprefix("::ffff:"))
-                        found.append((process, host, connection.laddr.port))
+                        found.append(([process.name(), *process.cmdline()], host, connection.laddr.port))
         return found
+
+    def port_of(self, word):
+        """The one port of the processes that have this word as their name or as an argument."""
+        (port,) = {port for words, _, port in self.listeners() if word in words}
+        return port
 
     def ray_head(self, *, cpus):
         """A cluster's head, started as an administrator would, on loopback. Gives the address to join."""
         (self.home / "ray_bootstrap_config.yaml").write_text("{}")  # stops its metadata probes
         self.env["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
-        port = free_port()
         head = self.start(
-            *(BIN / "ray", "start", "--block", "--head", f"--port={port}", f"--num-cpus={cpus}"),
-            *([f"--ray-client-server-port={free_port()}"] if find_spec("grpc") else []),
-            *("--include-dashboard=false", "--temp-dir", self._ray_folder()),
+            *(BIN / "ray", "start", "--block", "--head", "--port=0", f"--num-cpus={cpus}"),
+            *([f"--ray-client-server-port={silent_port()}"] if find_spec("grpc") else []),
+            *("--include-dashboard=false", "--temp-dir", self.socket_folder()),
             *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"),
             **_QUIET_RAY | NOTICE_DEATH_SOON,
         )
-        wait_while_running(head, lambda: "Ray runtime started" in head.log.read_text())
-        return f"127.0.0.1:{port}"
+        wait_for_match(head, "Ray runtime started")
+        return f"127.0.0.1:{self.port_of('gcs_server')}"
 
     def ray_node(self, address, *, cpus, **env):
         """The process of a second node. `ray start --address` would leave loopback for the machine's address."""
@@ -155,17 +178,17 @@ import signal
 from ray._private.node import Node
 from ray._private.parameter import RayParams
 
-node = Node(RayParams(gcs_address={address!r}, num_cpus={cpus}, temp_dir={self._ray_folder()!r}))
+node = Node(RayParams(gcs_address={address!r}, num_cpus={cpus}, temp_dir={self.socket_folder()!r}))
 print("Joined", flush=True)
 signal.pause()
 """
         node = self.start(sys.executable, "-c", script, **_QUIET_RAY | env)
-        wait_while_running(node, lambda: "Joined" in node.log.read_text())
+        wait_for_match(node, "Joined")
         return node
 
-    def _ray_folder(self):
-        self._ray_folders.append(tempfile.mkdtemp(dir="/tmp"))  # short enough for a socket's path
-        return self._ray_folders[-1]
+    def socket_folder(self):
+        self._socket_folders.append(tempfile.mkdtemp(dir="/tmp"))  # short enough for a socket's path
+        return self._socket_folders[-1]
 
 
 def kill_tree(process):

@@ -6,9 +6,10 @@ import sys
 
 import nbformat
 import pytest
+from jupyter_client import AsyncKernelManager
 from nbclient import NotebookClient
 
-from processes import BIN, ROOT
+from processes import BIN, PATIENCE, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)
@@ -46,7 +47,10 @@ def test_the_links_lead_somewhere(page):
 
 def test_the_notebook_runs_on_ray_twice(sandbox):
     notebook = nbformat.read(ROOT / "examples/tour.ipynb", as_version=4)
-    NotebookClient(notebook, timeout=240).execute(cwd=sandbox.work, env=sandbox.env)
+    # Over TCP, Jupyter picks five ports and lets go of them before the kernel binds them.
+    manager = AsyncKernelManager(transport="ipc", ip=f"{sandbox.socket_folder()}/kernel")
+    client = NotebookClient(notebook, manager, timeout=2 * PATIENCE, startup_timeout=PATIENCE)
+    client.execute(cwd=sandbox.work, env=sandbox.env, cleanup_kc=True)
     shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in data for data in shown) == 2
     assert any("Sample-blowup exponents" in data.get("text/html", "") for data in shown)

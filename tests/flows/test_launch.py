@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 import relsmart
-from processes import BIN, Sandbox, free_port, kill_tree, wait_for, wait_while_running
+from processes import BIN, Sandbox, kill_tree, silent_port, wait_for, wait_while_running
 from relsmart_flows.server import temporary_server
 from toys import assert_same_tables
 
@@ -63,11 +63,11 @@ def test_no_signal_leaves_a_process_and_the_resumed_run_equals_an_inline_one(san
     spec = write_spec(sandbox)
     hold, held = sandbox.root / "hold", sandbox.root / "held"
     command = RELSMART, "run", spec, "--out", "out", "--workers", "2"
-    sandbox.env["http_proxy"] = f"http://127.0.0.1:{free_port()}"  # dead, so it must not be used
+    sandbox.env["http_proxy"] = f"http://127.0.0.1:{silent_port()}"  # dead, so it must not be used
     hold.touch()
 
     def starting():
-        return any(process.name() == "raylet" for process in sandbox.processes())
+        return sandbox.pids_of("raylet")
 
     moments = [
         (signal.SIGKILL, starting),
@@ -80,9 +80,8 @@ def test_no_signal_leaves_a_process_and_the_resumed_run_equals_an_inline_one(san
         run = sandbox.start(*command)
         wait_while_running(run, moment)
         if moment != starting:
-            listeners = sandbox.listeners()
-            assert all(host.is_loopback for _, host, _ in listeners)
-            (port,) = {port for process, _, port in listeners if "temporary" in process.cmdline()}
+            assert all(host.is_loopback for _, host, _ in sandbox.listeners())
+            port = sandbox.port_of("temporary")
             assert httpx.post(f"http://127.0.0.1:{port}/api/flows/count", trust_env=False).status_code == 401
         run.send_signal(number)
         wait_for(lambda run=run: run.poll() is not None, run.log.read_text)
@@ -151,7 +150,9 @@ def test_a_configured_server_records_a_failed_run(sandbox, tmp_path_factory, mon
     assert "erm" in artifact["data"]
 
 
-@pytest.mark.parametrize("options", [["--workers", "0"], ["--address", f"127.0.0.1:{free_port()}"]], ids=["0", "away"])
+@pytest.mark.parametrize(
+    "options", [["--workers", "0"], ["--address", f"127.0.0.1:{silent_port()}"]], ids=["0", "away"]
+)
 def test_bad_engine_options_exit_2(sandbox, options):
     done = sandbox.run(RELSMART, "run", "small", *options)
     assert done.returncode == 2

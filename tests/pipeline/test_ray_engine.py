@@ -10,7 +10,7 @@ import httpx
 import psutil
 import pytest
 
-from processes import NOTICE_DEATH_SOON, ROOT, free_port, wait_for
+from processes import NOTICE_DEATH_SOON, ROOT, silent_port, wait_for
 from relsmart.engine import EngineError
 from relsmart.ray_engine import ray_engine
 from relsmart_core.errors import InputError
@@ -48,7 +48,7 @@ def test_bad_options_are_refused(options, words):
 
 
 def test_an_address_where_nothing_listens_is_refused():
-    with pytest.raises(InputError, match="Nothing answers"), ray_engine(address=f"127.0.0.1:{free_port()}"):
+    with pytest.raises(InputError, match="Nothing answers"), ray_engine(address=f"127.0.0.1:{silent_port()}"):
         pass
 
 
@@ -82,11 +82,10 @@ def test_a_local_ray_is_private_quiet_and_hardy(sandbox, monkeypatch, capfd):
         assert "WorkerCrashedError" in str(lost)
         assert isinstance(lost, Exception)
 
-        listeners = sandbox.listeners()
-        assert all(host.is_loopback for _, host, _ in listeners)
-        (agent,) = {port for process, _, port in listeners if "RuntimeEnv" in process.name()}
+        assert all(host.is_loopback for _, host, _ in sandbox.listeners())
+        agent = sandbox.port_of("ray::RuntimeEnvAgent")
         assert httpx.post(f"http://127.0.0.1:{agent}/get_runtime_envs_info", trust_env=False).status_code == 401
-        (port,) = {port for process, _, port in listeners if process.name() == "gcs_server"}
+        port = sandbox.port_of("gcs_server")
         for stranger in ({}, {"RAY_AUTH_MODE": "disabled"}, {"RAY_AUTH_TOKEN": "wrong"}, {"RAY_AUTH_TOKEN_PATH": "no"}):
             with monkeypatch.context() as patch:
                 patch.setattr(os, "environ", os.environ | stranger)
@@ -173,13 +172,14 @@ def test_a_machine_outside_the_cluster_joins_it_for_the_run(sandbox):
     if not shutil.which("unshare") or subprocess.run([*apart, "true"], capture_output=True).returncode:
         pytest.skip("needs process namespaces")
     address = sandbox.ray_head(cpus=1)
-    before = {process.pid for process in sandbox.processes() if process.name() == "raylet"}
+    before = sandbox.pids_of("raylet")
     script = f"""
 import psutil
 from relsmart.ray_engine import ray_engine
 
 def nodes_here():
-    return sum(p.name() == "raylet" and p.status() != "zombie" for p in psutil.process_iter())
+    everyone = psutil.process_iter(["name", "status"])
+    return sum(p.info["name"] == "raylet" and p.info["status"] != "zombie" for p in everyone)
 
 with ray_engine(address={address!r}) as engine:
     engine.submit(0, lambda: psutil.Process().ppid())

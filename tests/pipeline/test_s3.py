@@ -5,16 +5,15 @@ import polars as pl
 import pytest
 
 import relsmart
-from processes import free_port, wait_while_running
+from processes import wait_for_match
 from relsmart.session import Session
 from toys import assert_same_tables, spec
 
 
 @pytest.fixture
 def bucket(sandbox, monkeypatch):
-    port = free_port()
-    server = sandbox.start(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port))
-    wait_while_running(server, lambda: "Running on" in server.log.read_text())
+    server = sandbox.start(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", "0")
+    (port,) = wait_for_match(server, r"Running on http://127\.0\.0\.1:(\d+)\D")
     settings = {"ENDPOINT_URL": f"http://127.0.0.1:{port}", "REGION": "us-east-1", "EC2_METADATA_DISABLED": "true"}
     for name, value in (settings | {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test"}).items():
         monkeypatch.setenv(f"AWS_{name}", value)

@@ -28,7 +28,7 @@ with supervised([sys.executable, "-c", {STUBBORN!r}], env=os.environ, scratch={s
 """,
     )
     wait_while_running(parent, (sandbox.work / "ready").exists)
-    assert len(sandbox.processes()) == 4
+    wait_for(lambda: len(sandbox.processes()) == 4, "four processes")  # `sleep` shows no environment while it loads
     parent.kill()
     sandbox.wait_until_empty()
     assert not scratch.exists()
