@@ -5,14 +5,13 @@ import gc
 import os
 import socket
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from pathlib import Path
 
-from relsmart.supervisor import Child, supervised
+from relsmart.supervisor import Child, scratch_path, supervised
 
 _STARTUP_SECONDS = 300  # without compiled bytecode, on a slow file system, it does take minutes
 
@@ -46,8 +45,7 @@ class Server:
 
 def temporary_server(login: str, *, verbose: bool) -> AbstractContextManager[Server]:
     """A server for one run. Its database is new and its own, so that concurrent runs cannot collide."""
-    home = Path(tempfile.mkdtemp(prefix="relsmart-"))
-    return _server(socket.create_server(("127.0.0.1", 0)), login, home, temporary=True, verbose=verbose)
+    return _server(socket.create_server(("127.0.0.1", 0)), login, scratch_path(), temporary=True, verbose=verbose)
 
 
 def lasting_server(login: str, home: Path, *, verbose: bool) -> AbstractContextManager[Server]:

@@ -26,7 +26,7 @@ import cloudpickle
 
 import relsmart_core
 from relsmart.engine import Engine, EngineError
-from relsmart.supervisor import Child, supervised
+from relsmart.supervisor import Child, scratch_path, supervised
 from relsmart_core.errors import InputError
 
 Outcome = bytes | str | Exception
@@ -180,7 +180,7 @@ def _environment(address: str | None) -> dict[str, str]:
 def _child_driver(workers: int | None, address: str | None, verbose: bool) -> Iterator[_Relay]:
     wanted = software() if address else None
     short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TMPDIR
-    scratch = Path(tempfile.mkdtemp(prefix="relsmart-", dir=None if short else "/tmp"))
+    scratch = scratch_path(None if short else "/tmp")
     ours, theirs = Pipe()
     command = [sys.executable, "-P", "-m", "relsmart.ray_driver", str(theirs.fileno())]
     with (

@@ -6,6 +6,7 @@ grandchildren that made process groups of their own, as Ray's workers do.
 """
 
 import os
+import secrets
 import select
 import shutil
 import signal
@@ -42,6 +43,11 @@ class Child:
         return "".join(f"\n    {line}" for line in lines[-20:])
 
 
+def scratch_path(parent: str | None = None) -> Path:
+    """An unguessable name for the `scratch` of `supervised`, by default in the temporary folder."""
+    return Path(parent or tempfile.gettempdir(), f"relsmart-{secrets.token_urlsafe(6)}")
+
+
 @contextmanager
 def supervised(
     command: Sequence[str],
@@ -62,16 +68,16 @@ def supervised(
     share
         File descriptors that the command inherits.
     scratch
-        A folder to delete once the command and its descendants are gone.
+        A new private folder that lasts as long as the command and its descendants. The supervisor both makes
+        and deletes it, so there is no moment at which our death would leave it behind.
     grace
         Seconds that the command has between SIGTERM and SIGKILL.
     """
     with (
         tempfile.TemporaryFile() as output,
         subprocess.Popen(
-            [sys.executable, "-P", __file__, str(grace), scratch or "", *command],
+            [sys.executable, "-P", __file__, str(grace), scratch or "", cwd or ".", *command],
             env=env,
-            cwd=cwd,
             stdin=subprocess.PIPE,
             stdout=output if quiet else 2,
             stderr=subprocess.STDOUT,
@@ -84,8 +90,6 @@ def supervised(
         finally:
             supervisor.terminate()  # the pipe alone would not do if we have forked since
             supervisor.wait()
-    if scratch:
-        shutil.rmtree(scratch, ignore_errors=True)  # in case the supervisor was stopped before it began
 
 
 def _kill_session(session: int) -> None:
@@ -101,13 +105,15 @@ def _kill_session(session: int) -> None:
         time.sleep(0.01 * found)
 
 
-def _supervise(grace: str, scratch: str, *command: str) -> None:
+def _supervise(grace: str, scratch: str, cwd: str, *command: str) -> None:
     signalled, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake)
     for number in (signal.SIGCHLD, signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
-    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, close_fds=False, start_new_session=True)
+    if scratch:
+        Path(scratch).mkdir(mode=0o700)
+    child = subprocess.Popen(command, cwd=cwd, stdin=subprocess.DEVNULL, close_fds=False, start_new_session=True)
     while child.poll() is None:
         ready, _, _ = select.select([sys.stdin, signalled], [], [])
         if sys.stdin in ready or set(os.read(signalled, 64)) != {signal.SIGCHLD}:

@@ -1,5 +1,8 @@
 import os
+import signal
 import sys
+
+import pytest
 
 from processes import wait_for, wait_while_running
 from relsmart.supervisor import supervised
@@ -16,7 +19,6 @@ time.sleep(600)
 
 def test_a_killed_parent_takes_the_whole_family_and_its_folder_along(sandbox):
     scratch = sandbox.tmp / "scratch"
-    scratch.mkdir()
     parent = sandbox.start(
         sys.executable,
         "-c",
@@ -29,9 +31,26 @@ with supervised([sys.executable, "-c", {STUBBORN!r}], env=os.environ, scratch={s
     )
     wait_while_running(parent, (sandbox.work / "ready").exists)
     wait_for(lambda: len(sandbox.processes()) == 4, "four processes")  # `sleep` shows no environment while it loads
+    assert scratch.stat().st_mode & 0o777 == 0o700
     parent.kill()
     sandbox.wait_until_empty()
     assert not scratch.exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda number: number.name)
+@pytest.mark.parametrize("call", ["ray_engine()", "temporary_server('a:b', verbose=False)"], ids=["ray", "prefect"])
+def test_a_signal_just_before_the_supervisor_starts_leaves_no_folder(sandbox, call, number):
+    script = f"""
+import signal, subprocess
+from relsmart.ray_engine import ray_engine
+from relsmart_flows.server import temporary_server
+
+subprocess.Popen = lambda *_, **__: signal.raise_signal({int(number)})
+with {call}:
+    pass
+"""
+    assert sandbox.run(sys.executable, "-c", script).returncode == -number
+    assert not list(sandbox.tmp.iterdir())
 
 
 def test_leaving_the_block_waits_for_the_family_to_end(sandbox):
