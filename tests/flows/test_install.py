@@ -1,7 +1,6 @@
 """The package as users get it: installed outside the checkout, with its declared dependencies alone."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import polars as pl
 import pytest
 from filelock import FileLock
 
-from processes import BIN, ROOT, wait_for, wait_while_running
+from processes import BIN, ROOT, wait_for, wait_for_match, wait_while_running
 
 SOURCES = ("pyproject.toml", "README.md", "LICENSE", "flows", "pipeline", "relsmart_core")
 NIGHT = """
@@ -107,24 +106,32 @@ def test_a_schedule_fires_refines_and_survives_a_kill(installed, sandbox):
 
     def start(budget):
         process = sandbox.start(*command, "--budget", budget)
-        announced = r"UI is at (\S+)\. Its password is the text in (.+)"
-        return process, *wait_while_running(process, lambda: re.search(announced, process.log.read_text())).groups()
+        return process, *wait_for_match(process, r"UI is at (\S+)\. Its password is the text in (.+)\n")
 
     def said(process, words, times):
         wait_while_running(process, lambda: process.log.read_text().count(words) >= times)
 
+    def nights():
+        history = pl.read_parquet((sandbox.work / "out" / "history.parquet").read_bytes())
+        return history.with_columns(width=pl.col("hi") - pl.col("lo")).partition_by("run")[1:]
+
     first, _, _ = start("1s")
-    rival = sandbox.run(*command)
-    assert rival.returncode == 2
-    assert "already running" in rival.stderr
     said(first, "Run ended: Completed", 1)
     said(first, "Run started", 2)
     wait_while_running(first, lambda: list((sandbox.work / "out" / "locks").glob("*.json")))
     first.kill()
     sandbox.wait_until_empty()
+    (one,) = nights()
 
-    second, url, login_file = start("7s")  # rounds grow dearer, and only complete ones show
-    said(second, "Run ended: Completed", 1)
+    second, url, login_file = start("7s")
+    rival = sandbox.run(*command)
+    assert rival.returncode == 2
+    assert "already running" in rival.stderr
+    said(second, "Skipped", 1)
+    # Only complete rounds show, and on a busy machine one budget may not be enough for the next.
+    wait_while_running(second, lambda: nights()[-1]["rounds"][0] > one["rounds"][0])
+    *earlier_nights, two = nights()
+    said(second, "Run ended: Completed", len(earlier_nights))
     login = (sandbox.root / login_file).read_text()
     assert (sandbox.root / login_file).stat().st_mode & 0o077 == 0
     assert login.partition(":")[2] not in first.log.read_text() + second.log.read_text()
@@ -147,8 +154,5 @@ def test_a_schedule_fires_refines_and_survives_a_kill(installed, sandbox):
     assert [run["parameters"]["budget"] for run in runs] == ["1s", "1s", "7s"]
     assert all(earlier["end_time"] <= later["start_time"] for earlier, later in pairwise(runs))
     assert {runs[0]["id"], runs[2]["id"]} <= {artifact["flow_run_id"] for artifact in artifacts}
-    assert "Skipped" in second.log.read_text()
-    history = pl.read_parquet(sandbox.work / "out" / "history.parquet")
-    _, one, two, *_ = history.with_columns(width=pl.col("hi") - pl.col("lo")).partition_by("run")
     assert two["trials"].sum() > one["trials"].sum()
     assert (two["width"] < one["width"]).any()

@@ -61,6 +61,8 @@ def test_help_imports_neither_prefect_nor_ray(sandbox):
 
 def test_no_signal_leaves_a_process_and_the_resumed_run_equals_an_inline_one(sandbox):
     spec = write_spec(sandbox)
+    # First, so that Numba has compiled: a block that waits for that may earn a warning of slowness.
+    inline = relsmart.run(spec, sandbox.root / "inline", inline=True)
     hold, held = sandbox.root / "hold", sandbox.root / "held"
     command = RELSMART, "run", spec, "--out", "out", "--workers", "2"
     sandbox.env["http_proxy"] = f"http://127.0.0.1:{silent_port()}"  # dead, so it must not be used
@@ -97,7 +99,6 @@ def test_no_signal_leaves_a_process_and_the_resumed_run_equals_an_inline_one(san
     assert all("cells" in line for line in done.stderr.splitlines()), done.stderr  # progress, and no chatter
     assert not sandbox.processes()
     assert not [*sandbox.tmp.iterdir(), *sandbox.home.glob(".prefect"), *sandbox.home.glob(".ray")]
-    inline = relsmart.run(spec, sandbox.root / "inline", inline=True)
     assert inline.errors.height == 12
     assert_same_tables(relsmart.load(sandbox.work / "out"), inline)
 

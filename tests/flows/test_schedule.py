@@ -32,9 +32,10 @@ def test_bad_input_is_refused_before_anything_is_made(change, words, tmp_path, m
 
 
 def test_cron_fields_are_read_in_the_time_zone():
+    before = datetime.now(UTC)
     upcoming = next_time("0 2 * * *", "Asia/Kolkata").astimezone(UTC)  # always 5:30 ahead
     assert (upcoming.hour, upcoming.minute) == (20, 30)
-    assert timedelta(0) < upcoming - datetime.now(UTC) <= timedelta(days=1)
+    assert before < upcoming <= datetime.now(UTC) + timedelta(days=1)
 
 
 def test_three_missed_nights_cause_one_run(tmp_path, monkeypatch):
