@@ -1,6 +1,7 @@
 """One flow run for the command line, with everything that it needs started around it."""
 
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -30,7 +31,15 @@ def _lasting_interrupts(session: Session) -> Iterator[None]:
         session.stop()
         raise KeyboardInterrupt
 
+    report = sys.unraisablehook
+
+    def report_others(error: "sys.UnraisableHookArgs") -> None:
+        if error.exc_type is not KeyboardInterrupt:  # it landed in a finalizer, and is raised again below
+            report(error)
+
     with ExitStack() as stack:
+        stack.callback(setattr, sys, "unraisablehook", report)
+        sys.unraisablehook = report_others
         for number in (signal.SIGINT, signal.SIGTERM):
             if signal.getsignal(number) is signal.default_int_handler:
                 stack.callback(signal.signal, number, signal.signal(number, interrupt))

@@ -103,6 +103,23 @@ def test_no_signal_leaves_a_process_and_the_resumed_run_equals_an_inline_one(san
     assert_same_tables(relsmart.load(sandbox.work / "out"), inline)
 
 
+def test_an_interrupt_that_lands_in_a_finalizer_still_ends_the_run_quietly(sandbox):
+    """Python reports and drops whatever a finalizer raises, and every import runs some."""
+    done = sandbox.python("""
+import signal, pytest
+from relsmart.session import Session
+from relsmart_flows.launch import _lasting_interrupts
+
+class Unlucky:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+with pytest.raises(KeyboardInterrupt), _lasting_interrupts(Session("small")):
+    Unlucky()
+""")
+    assert done.stderr == ""
+
+
 def test_a_cluster_loses_a_node_and_needs_no_plugin_file(sandbox):
     spec = write_spec(sandbox)
     inline = relsmart.run(spec, sandbox.root / "inline", inline=True)
