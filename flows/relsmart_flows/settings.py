@@ -10,6 +10,8 @@ from pathlib import Path
 from relsmart_core.errors import InputError
 from relsmart_flows.server import Server
 
+_DRAIN_SECONDS = 30  # for a server that is slow; a healthy one takes a fraction of a second
+
 
 def new_login() -> str:
     return f"relsmart:{secrets.token_urlsafe(24)}"
@@ -104,5 +106,5 @@ def connected(server: Server) -> Iterator[None]:
         try:
             yield
         finally:  # left to the interpreter's exit, these would wait for a server that is gone
-            APILogWorker.drain_all(timeout=3)
-            EventsWorker.drain_all(timeout=3)
+            for worker in (APILogWorker, EventsWorker):
+                worker.drain_all(timeout=3 if server.process.ended() else _DRAIN_SECONDS)

@@ -120,6 +120,27 @@ with pytest.raises(KeyboardInterrupt), _lasting_interrupts(Session("small")):
     assert done.stderr == ""
 
 
+def test_logs_reach_a_slow_server_before_it_is_stopped(sandbox):
+    done = sandbox.python("""
+import logging, threading, psutil
+from relsmart_flows.server import temporary_server
+from relsmart_flows.settings import command_line_prefect, connected
+
+with command_line_prefect(verbose=False), temporary_server("a:b", verbose=False) as server:
+    from prefect.logging.handlers import APILogHandler
+
+    server.wait()
+    _, process = psutil.Process().children(recursive=True)
+    with connected(server):
+        process.suspend()
+        run = "00000000-0000-4000-8000-000000000000"
+        APILogHandler().emit(logging.makeLogRecord({"name": "test", "msg": "late", "levelno": 20, "flow_run_id": run}))
+        threading.Timer(4, process.resume).start()
+    print(process.status() != psutil.STATUS_STOPPED)
+""")
+    assert (done.stdout, done.stderr) == ("True\n", "")
+
+
 def test_a_cluster_loses_a_node_and_needs_no_plugin_file(sandbox):
     spec = write_spec(sandbox)
     inline = relsmart.run(spec, sandbox.root / "inline", inline=True)
