@@ -3,7 +3,7 @@
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from relsmart.engine import Engine
 from relsmart.ray_engine import ray_engine
@@ -21,15 +21,30 @@ from relsmart_flows.settings import (
 
 
 @contextmanager
-def _lasting_interrupts(session: Session) -> Iterator[None]:
-    """Make Ctrl-C and SIGTERM end the block, even if they land in library code that swallows or wraps them."""
-    interrupted = False
+def _lasting_interrupts(session: Session) -> Iterator[Callable[[], AbstractContextManager[None]]]:
+    """Make Ctrl-C and SIGTERM end the block, even if they land in library code that swallows or wraps them.
+
+    Gives a context for code that must not be cut short: a first signal waits for its end, a second does not.
+    """
+    interrupted = patient = False
 
     def interrupt(*_: object) -> None:
         nonlocal interrupted
-        interrupted = True
+        again, interrupted = interrupted, True
         session.stop()
-        raise KeyboardInterrupt
+        if again or not patient:
+            raise KeyboardInterrupt
+
+    @contextmanager
+    def unbroken() -> Iterator[None]:
+        nonlocal patient
+        patient = True
+        try:
+            yield
+        finally:
+            patient = False
+        if interrupted:
+            raise KeyboardInterrupt
 
     report = sys.unraisablehook
 
@@ -44,7 +59,7 @@ def _lasting_interrupts(session: Session) -> Iterator[None]:
             if signal.getsignal(number) is signal.default_int_handler:
                 stack.callback(signal.signal, number, signal.signal(number, interrupt))
         try:
-            yield
+            yield unbroken
         finally:
             if interrupted:
                 raise KeyboardInterrupt
@@ -63,7 +78,7 @@ def run_flow(
     Call it from the main thread. If cells failed, the flow run is marked as failed and the results are
     returned all the same.
     """
-    with _lasting_interrupts(session), ExitStack() as stack:
+    with _lasting_interrupts(session) as unbroken, ExitStack() as stack:
         ray = stack.enter_context(ExitStack())
         engine = ray.enter_context(ray_engine(workers=workers, address=address, verbose=verbose, wait=False))
 
@@ -72,17 +87,16 @@ def run_flow(
             with ray:  # Ray starts while Prefect does, and stops as soon as sampling is over
                 yield engine
 
-        stack.enter_context(command_line_prefect(verbose=verbose))
-        server = None
-        if configured_url():
-            check_server()
-        else:
-            server = stack.enter_context(temporary_server(new_login(), verbose=verbose))
-            stack.enter_context(connected(server))
+        with unbroken():  # an interrupted import of Prefect may print a traceback and carry on
+            stack.enter_context(command_line_prefect(verbose=verbose))
+            server = None
+            if not configured_url():
+                server = stack.enter_context(temporary_server(new_login(), verbose=verbose))
+                stack.enter_context(connected(server))
 
-        from prefect import flow
+            from prefect import flow
 
-        from relsmart_flows.flow import FLOW_NAME, run_steps
+            from relsmart_flows.flow import FLOW_NAME, run_steps
 
         @flow(name=FLOW_NAME, persist_result=False)
         def sweep(out: str, workers: int | None, address: str | None) -> Results:
@@ -90,6 +104,8 @@ def run_flow(
 
         if server:
             server.wait()
+        else:
+            check_server()
         try:
             return sweep(session.folder, workers, address)
         except SweepFailedError as failure:

@@ -120,6 +120,28 @@ with pytest.raises(KeyboardInterrupt), _lasting_interrupts(Session("small")):
     assert done.stderr == ""
 
 
+def test_an_interrupt_waits_until_prefect_is_imported(sandbox):
+    """Python wraps what `__set_name__` raises, and Prefect's import prints the wrapped error and goes on."""
+    script = """
+import signal, sys
+from relsmart_flows.cli import main
+
+class Unlucky:
+    def __set_name__(self, *_):
+        signal.raise_signal(signal.SIGINT)
+
+def watch(event, arguments):
+    if event == "import" and arguments[0] == "prefect.blocks.system":
+        type("Model", (), {"field": Unlucky()})
+
+sys.addaudithook(watch)
+main(["run", "small"])
+"""
+    done = sandbox.run(sys.executable, "-c", script)
+    assert (done.returncode, sandbox.processes()) == (130, [])
+    assert done.stderr.startswith("Interrupted."), done.stderr
+
+
 def test_logs_reach_a_slow_server_before_it_is_stopped(sandbox):
     done = sandbox.python("""
 import logging, threading, psutil
