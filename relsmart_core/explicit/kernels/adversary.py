@@ -15,10 +15,10 @@ _RIVALS = 256
 _STRIDE = 16
 
 
-def as_metric(weights: Floats) -> tuple[Ints | None, float]:
+def as_metric(weights: Floats) -> tuple[Ints, float]:
     """The kernels' metric for these masses, and its unit. Unequal masses are rounded to multiples of 2^−60."""
     if (weights == weights[0]).all():
-        return None, float(weights[0])
+        return np.empty((0, 256), np.int64), float(weights[0])
     units = np.rint(np.pad(weights, (0, -len(weights) % 64)) / _UNIT).astype(np.int64)
     bits_of_byte = np.arange(256) >> np.arange(8)[:, None] & 1
     return units.reshape(-1, 8) @ bits_of_byte, _UNIT
@@ -59,7 +59,7 @@ class Adversary:
             self.far[h] = np.resize(rivals[np.argsort(-distances[rivals])], _RIVALS)
 
 
-def _similar_together(bits: Words, metric: Ints | None) -> NDArray[np.intp]:
+def _similar_together(bits: Words, metric: Ints) -> NDArray[np.intp]:
     """An order of the rows, from halving them again and again between two rows that are far apart."""
     if len(bits) <= 8:
         return np.arange(len(bits))

@@ -1,8 +1,8 @@
 """The error of the worst and of a random consistent hypothesis, for every target at once.
 
 Distances are sums of integers, so a result does not depend on which short cut found it. A *metric* has a
-row for each byte of a hypothesis, giving the mass of each of that byte's 256 sets of points. None stands
-for counting the points.
+row for each byte of a hypothesis, giving the mass of each of that byte's 256 sets of points. One with no
+rows stands for counting the points.
 """
 
 import numpy as np
@@ -20,9 +20,9 @@ _RETRY = 64
 
 
 @kernel
-def _weigh(points: np.uint64, w: int, metric: Ints | None) -> np.int64:
+def _weigh(points: np.uint64, w: int, metric: Ints) -> np.int64:
     """The mass of a set of points within word w."""
-    if metric is None:
+    if not len(metric):
         return popcount(points)
     total = np.int64(0)
     if points:
@@ -32,7 +32,7 @@ def _weigh(points: np.uint64, w: int, metric: Ints | None) -> np.int64:
 
 
 @inline
-def _distance(left: Words, i: int, right: Words, j: int, metric: Ints | None) -> np.int64:
+def _distance(left: Words, i: int, right: Words, j: int, metric: Ints) -> np.int64:
     total = np.int64(0)
     for w in range(left.shape[1]):
         total += _weigh(left[i, w] ^ right[j, w], w, metric)
@@ -40,7 +40,7 @@ def _distance(left: Words, i: int, right: Words, j: int, metric: Ints | None) ->
 
 
 @kernel
-def distances_from(columns: Words, h: int, metric: Ints | None) -> Ints:
+def distances_from(columns: Words, h: int, metric: Ints) -> Ints:
     """The distance from hypothesis h to every one. Each is a column here, so that the loop is vectorised."""
     distances = np.full(columns.shape[1], 0, np.int64)
     for w in range(len(columns)):
@@ -51,7 +51,7 @@ def distances_from(columns: Words, h: int, metric: Ints | None) -> Ints:
 
 
 @kernel
-def _tree(rows: Words, metric: Ints | None) -> tuple[Ints, Words, Words, Ints]:
+def _tree(rows: Words, metric: Ints) -> tuple[Ints, Words, Words, Ints]:
     """Summarise runs of rows in a binary tree, stored as a heap with its root at 1.
 
     Returns each row's distance from a central labelling and, for each node, the AND and the OR of its rows
@@ -94,7 +94,7 @@ def _tree(rows: Words, metric: Ints | None) -> tuple[Ints, Words, Words, Ints]:
 
 
 @kernel
-def _search(rows: Words, metric: Ints | None, farthest: Ints, scanned: Ints) -> None:
+def _search(rows: Words, metric: Ints, farthest: Ints, scanned: Ints) -> None:
     """Fill in the negative entries of `farthest` by branch and bound, or else by a scan, noted in `scanned`.
 
     A node is skipped if the triangle inequality, or the points on which all its rows agree, show that it
@@ -105,7 +105,7 @@ def _search(rows: Words, metric: Ints | None, farthest: Ints, scanned: Ints) -> 
     radius, low, high, outermost = _tree(rows, metric)
     leaves, stack, rival = len(outermost) // 2, np.empty(64, np.int64), 0
     columns, lost = np.ascontiguousarray(rows.T), 0
-    affordable = 16 + len(rows) // (16 if metric is None else 2)
+    affordable = 16 + len(rows) // (2 if len(metric) else 16)
     for i in range(len(rows)):
         if farthest[i] >= 0:
             continue
@@ -149,7 +149,7 @@ def _search(rows: Words, metric: Ints | None, farthest: Ints, scanned: Ints) -> 
 
 
 @kernel
-def farthest_consistent(bits: Words, seen: Words, metric: Ints | None, far: Indices, effort: Ints, out: Ints) -> None:
+def farthest_consistent(bits: Words, seen: Words, metric: Ints, far: Indices, effort: Ints, out: Ints) -> None:
     """Write to `out` each hypothesis's distance from the farthest one that agrees with it on `seen`.
 
     Branch and bound is quick in a structured class with similar hypotheses close together. In a random
@@ -186,7 +186,7 @@ def farthest_consistent(bits: Words, seen: Words, metric: Ints | None, far: Indi
 
 
 @kernel
-def mean_consistent(bits: Words, seen: Words, weights: Floats, metric: Ints | None, unit: float) -> Floats:
+def mean_consistent(bits: Words, seen: Words, weights: Floats, metric: Ints, unit: float) -> Floats:
     """Each hypothesis's mean distance from those that agree with it, with a row for each mask in `seen`."""
     size, words = bits.shape
     losses = np.full((len(seen), size), 0.0)
@@ -196,7 +196,7 @@ def mean_consistent(bits: Words, seen: Words, weights: Floats, metric: Ints | No
         column, total = np.empty(size, np.uint64), np.empty(size)
         for c in range(len(first)):
             low, count = start[c], start[c + 1] - start[c]
-            if count <= (_FEW if metric is None else _FEW // 4):
+            if count <= (_FEW // 4 if len(metric) else _FEW):
                 for i in range(low, low + count):
                     for j in range(low, i):
                         share = _distance(bits, order[i], bits, order[j], metric) * unit / count

@@ -9,7 +9,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, and keep the result on disk."""
+    """Compile on first use, and keep the result on disk.
+
+    Call it with one set of types only. Numba numbers a function's cached versions without a lock, so two workers
+    that compile different ones can file one's code under the other's types.
+    """
     return cast(Function, njit(cache=True)(function))
 
 

@@ -154,3 +154,12 @@ for build in [*instance.learners.values(), *instance.certifiers.values()]:
 print(sorted({"numba", "scipy.optimize", "scipy.stats"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_equal_and_unequal_masses_share_their_compiled_code():
+    """Two versions of a kernel could be swapped in Numba's cache, and the masses silently ignored."""
+    from relsmart_core.explicit.kernels import erm
+
+    for learner, marginal in product(("erm", "erm-random"), (Marginal(), SKEWED)):
+        curve(learner, "literal", marginal=marginal).prepare(2).draw(np.random.default_rng(0), 2)
+    assert [len(kernel.signatures) for kernel in (erm.farthest_consistent, erm.mean_consistent)] == [1, 1]
