@@ -45,6 +45,12 @@ def deploy(name: str, cron: str, timezone: str, parameters: dict[str, Any]) -> U
         )
 
 
+def is_paused(client: SyncPrefectClient, deployment: UUID) -> bool:
+    """A pause lasts through restarts."""
+    found = client.read_deployment(deployment)
+    return found.paused or not any(schedule.active for schedule in found.schedules)
+
+
 def claim_next(client: SyncPrefectClient, deployment: UUID, say: Say) -> UUID | None:
     """Claim the latest of the runs that are due, if any is, and skip the earlier ones."""
     while len(due := client.get_scheduled_flow_runs_for_deployments([deployment], datetime.now(UTC))) > 1:
@@ -91,13 +97,19 @@ def _execute(client: SyncPrefectClient, run: UUID, *, verbose: bool) -> None:
 
 def serve(deployment: UUID, stopped: Callable[[], bool], say: Say, *, verbose: bool) -> None:
     """Carry out runs as they fall due, until `stopped()`. A server that is away for a while is waited for."""
-    reachable = False
+    reachable = paused = False
     with get_client(sync_client=True) as client:
         while not stopped():
             try:
                 if not reachable:
                     _close_abandoned(client, deployment)
                     reachable = True
+                if paused != (paused := is_paused(client, deployment)):
+                    say(
+                        "The schedule is paused until you resume it in the UI."
+                        if paused
+                        else "The schedule is on again."
+                    )
                 if run := claim_next(client, deployment, say):
                     say("Run started.")
                     _execute(client, run, verbose=verbose)

@@ -38,11 +38,11 @@ def test_cron_fields_are_read_in_the_time_zone():
     assert before < upcoming <= datetime.now(UTC) + timedelta(days=1)
 
 
-def test_three_missed_nights_cause_one_run(tmp_path, monkeypatch):
+def test_three_missed_nights_cause_one_run_and_a_pause_is_reported(tmp_path, monkeypatch):
     from prefect import get_client
     from prefect.states import Scheduled
 
-    from relsmart_flows.runner import claim_next, deploy
+    from relsmart_flows.runner import claim_next, deploy, serve
 
     with Sandbox(tmp_path) as sandbox:
         monkeypatch.setattr("os.environ", sandbox.env)
@@ -61,5 +61,10 @@ def test_three_missed_nights_cause_one_run(tmp_path, monkeypatch):
             assert claim_next(client, deployment, said.append) is None
             states = [client.read_flow_run(run.id).state_name for run in runs]
 
+            (nightly,) = client.read_deployment_schedules(deployment)
+            client.update_deployment_schedule(deployment, nightly.id, active=False)
+            restarted = deploy("nightly", "0 2 * * *", "UTC", {"spec": "small"})
+            serve(restarted, iter([False, True]).__next__, said.append, verbose=False)
+
     assert states == ["Pending", "Skipped", "Scheduled", "Skipped"]
-    assert said == ["Skipped 2 missed run(s)."]
+    assert said == ["Skipped 2 missed run(s).", "The schedule is paused until you resume it in the UI."]
