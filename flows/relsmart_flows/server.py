@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import signal
 import socket
 import sys
 from collections.abc import Iterator
@@ -106,6 +107,8 @@ async def _create_tables() -> None:
 
 
 async def _serve(listener: socket.socket, *, temporary: bool) -> None:
+    if temporary:  # if a whole job is told to stop, the run must still report its end, or Prefect keeps retrying
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
     gc.disable()  # the imports make millions of objects and no garbage
     import uvicorn
     from prefect.server.api.server import create_app

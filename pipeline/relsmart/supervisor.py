@@ -88,7 +88,7 @@ def supervised(
         try:
             yield Child(supervisor, output)
         finally:
-            supervisor.terminate()  # the pipe alone would not do if we have forked since
+            supervisor.send_signal(signal.SIGUSR1)  # the pipe alone would not do if we have forked since
             supervisor.wait()
 
 
@@ -109,14 +109,15 @@ def _supervise(grace: str, scratch: str, cwd: str, *command: str) -> None:
     signalled, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake)
-    for number in (signal.SIGCHLD, signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGCHLD, signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
         signal.signal(number, lambda *_: None)
     if scratch:
         Path(scratch).mkdir(mode=0o700)
     child = subprocess.Popen(command, cwd=cwd, stdin=subprocess.DEVNULL, close_fds=False, start_new_session=True)
     while child.poll() is None:
         ready, _, _ = select.select([sys.stdin, signalled], [], [])
-        if sys.stdin in ready or set(os.read(signalled, 64)) != {signal.SIGCHLD}:
+        # Slurm and systemd send SIGTERM to every process of a job. Our parent has it too, and stops us in its turn.
+        if sys.stdin in ready or set(os.read(signalled, 64)) - {signal.SIGCHLD, signal.SIGTERM}:
             break
     child.terminate()
     with suppress(subprocess.TimeoutExpired):

@@ -61,7 +61,6 @@ def test_help_imports_neither_prefect_nor_ray(sandbox):
 
 def test_no_signal_leaves_a_process_and_the_resumed_run_equals_an_inline_one(sandbox):
     spec = write_spec(sandbox)
-    # First, so that Numba has compiled: a block that waits for that may earn a warning of slowness.
     inline = relsmart.run(spec, sandbox.root / "inline", inline=True)
     hold, held = sandbox.root / "hold", sandbox.root / "held"
     command = RELSMART, "run", spec, "--out", "out", "--workers", "2"
@@ -161,6 +160,18 @@ with command_line_prefect(verbose=False), temporary_server("a:b", verbose=False)
     print(process.status() != psutil.STATUS_STOPPED)
 """)
     assert (done.stdout, done.stderr) == ("True\n", "")
+
+
+def test_the_temporary_server_outlasts_a_signal_to_the_whole_job(sandbox, monkeypatch):
+    monkeypatch.setattr("os.environ", sandbox.env)
+    with temporary_server("a:b", verbose=False) as server:
+        server.wait()
+        supervisor, process = sandbox.processes()
+        supervisor.terminate()
+        process.terminate()
+        assert not server.process.ended(timeout=2)
+        server.wait()
+    assert not sandbox.processes()
 
 
 def test_a_cluster_loses_a_node_and_needs_no_plugin_file(sandbox):
