@@ -155,7 +155,8 @@ class Dispatcher:
         if seconds > 0:
             self._modelled = 0.8 * self._modelled + seconds
             self._measured = 0.8 * self._measured + result.seconds
-        if result.seconds > _SLOW_SECONDS and not self._warned:
+        guessed = (self._curves[subject].route(m).guessed for (_, subject, m), _, _ in pieces)
+        if result.seconds > _SLOW_SECONDS and not self._warned and all(guessed):  # else it may be Numba compiling
             self._warned = True
             log.warning(
                 "Some work ran for %.0f s with no chance to save it, so a kill can lose that much. If it is a "

@@ -85,7 +85,7 @@ def _enumerated_curve(certifier: Any, n: int, marginal: Marginal, seconds: float
                 f"Got m = {m:.4g} on {len(support)} points, too many samples to enumerate; "
                 f'use m up to {reach}, or sampler = "auto".'
             )
-        return Route("exact", seconds * len(support) ** m)
+        return Route("exact", seconds * len(support) ** m, guessed=True)
 
     def prepare(m: int) -> Exact:
         certify = _checked(certifier)

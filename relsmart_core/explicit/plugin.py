@@ -78,7 +78,7 @@ def plugin_learner_curve(hypotheses: HypothesisClass, mass: Floats, learner: Any
                 f"At m = {m} there are {len(support)}^{m} ordered samples, too many to fit a learner on. "
                 f"Use sampler = 'literal' or 'auto', or m up to {reach}."
             )
-        return Route("exact", exact_seconds(m))
+        return Route("exact", exact_seconds(m), guessed=True)
 
     def draw(matrix: Counts, m: int, rng: Generator, trials: int) -> Floats:
         samples = rng.choice(len(mass), (trials, m), p=mass)

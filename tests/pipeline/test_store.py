@@ -21,6 +21,12 @@ from toys import assert_same_tables, spec
 GRID = spec(m=[5, 50], trials=2048, certifiers=[])
 
 
+@pytest.fixture(autouse=True)
+def one_shard_a_run(monkeypatch):
+    """However slow the machine is."""
+    monkeypatch.setattr("relsmart.session._FLUSH_SECONDS", float("inf"))
+
+
 def run(job, folder):
     return relsmart.run(job, folder, inline=True)
 
