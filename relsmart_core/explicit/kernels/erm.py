@@ -15,7 +15,7 @@ _SMALL_CELL = 48
 _LEAF = 8
 _NEIGHBOURS = 12
 _FEW = 32  # rows, up to which a mean is quicker taken pair by pair
-_LOST_SEARCHES = 3
+_LOST_SEARCHES = 4
 _RETRY = 64
 
 
@@ -94,36 +94,43 @@ def _tree(rows: Words, metric: Ints) -> tuple[Ints, Words, Words, Ints]:
 
 
 @kernel
-def _search(rows: Words, metric: Ints, farthest: Ints, scanned: Ints) -> None:
-    """Fill in the negative entries of `farthest` by branch and bound, or else by a scan, noted in `scanned`.
+def _search(bits: Words, group: Indices, cell: Indices, metric: Ints, far: Indices, effort: Ints, out: Ints) -> None:
+    """`farthest_consistent` for the members of one large cell.
 
-    A node is skipped if the triangle inequality, or the points on which all its rows agree, show that it
-    cannot beat the record. The first guess is the previous row's answer, and the rows just before give a
-    ceiling at which to stop. A search is given up once it has cost as much as a scan of all the rows, and
-    after several such in a row it is seldom tried.
+    Branch and bound skips a node if the triangle inequality, or the points on which all its rows agree, show
+    that it cannot beat the record. The first guess is the previous row's answer, and the rows just before give a
+    ceiling at which to stop. A search is given up once it has cost as much as a scan of all the rows. After
+    several such in a row it is seldom tried, and the lists of rivals come first.
     """
+    count, words = len(group), bits.shape[1]
+    rows, columns = np.empty((count, words), np.uint64), np.empty((0, 0), np.uint64)
+    for i in range(count):
+        for w in range(words):
+            rows[i, w] = bits[group[i], w]
     radius, low, high, outermost = _tree(rows, metric)
-    leaves, stack, rival = len(outermost) // 2, np.empty(64, np.int64), 0
-    columns, lost = np.ascontiguousarray(rows.T), 0
-    affordable = 16 + len(rows) // (2 if len(metric) else 16)
-    for i in range(len(rows)):
-        if farthest[i] >= 0:
+    leaves, stack, rival, lost = len(outermost) // 2, np.empty(64, np.int64), 0, 0
+    affordable = 32 + count // (2 if len(metric) else 16)
+    for i, h in enumerate(group):
+        if lost >= _LOST_SEARCHES and lost % _RETRY:
+            out[h], lost = _listed(bits, h, cell, metric, far), lost + 1
+            if out[h] < 0:
+                out[h] = _largest(distances_from(columns, i, metric))
+                effort[h] += count
             continue
-        allowed = affordable if lost < _LOST_SEARCHES or lost % _RETRY == 0 else 0
         best, stack[0], depth, work = _distance(rows, i, rows, rival, metric), 1, 1, 0
         ceiling = radius[i] + outermost[1]
         for j in range(i - 1, max(i - _NEIGHBOURS, 0) - 1, -1):
-            if best == ceiling or not allowed:
+            if best == ceiling:
                 break
-            ceiling = min(ceiling, farthest[j] + _distance(rows, i, rows, j, metric))
-        while depth and best < ceiling and work < allowed:
+            ceiling = min(ceiling, out[group[j]] + _distance(rows, i, rows, j, metric))
+        while depth and best < ceiling and work < affordable:
             depth -= 1
             node = stack[depth]
             if radius[i] + outermost[node] <= best:
                 continue
             work += 1
             bound = np.int64(0)
-            for w in range(rows.shape[1]):
+            for w in range(words):
                 bound += _weigh((rows[i, w] ^ low[node, w]) | (rows[i, w] ^ high[node, w]), w, metric)
             if bound <= best:
                 continue
@@ -132,20 +139,41 @@ def _search(rows: Words, metric: Ints, farthest: Ints, scanned: Ints) -> None:
                 stack[depth], stack[depth + 1] = outer ^ 1, outer
                 depth += 2
                 continue
-            for j in range((node - leaves) * _LEAF, min((node - leaves + 1) * _LEAF, len(rows))):
+            for j in range((node - leaves) * _LEAF, min((node - leaves + 1) * _LEAF, count)):
                 if radius[i] + radius[j] > best:
                     work += 1
                     distance = _distance(rows, i, rows, j, metric)
                     if distance > best:
                         best, rival = distance, j
         if depth and best < ceiling:
+            if not len(columns):
+                columns = np.ascontiguousarray(rows.T)
             distances = distances_from(columns, i, metric)
-            for j in range(len(rows)):
-                best = max(best, distances[j])
-            scanned[i], lost = len(rows), lost + 1
+            best, rival, lost = _largest(distances), 0, lost + 1
+            while distances[rival] < best:
+                rival += 1
         else:
             lost = 0
-        farthest[i] = best
+        out[h] = best
+
+
+@inline
+def _largest(distances: Ints) -> np.int64:
+    """A loop that is vectorised, unlike Numba's own `max`."""
+    best = np.int64(0)
+    for j in range(len(distances)):
+        best = max(best, distances[j])
+    return best
+
+
+@inline
+def _listed(bits: Words, h: int, cell: Indices, metric: Ints, far: Indices) -> np.int64:
+    """The distance to the first of h's listed rivals that is in its cell, or −1."""
+    if far[h, 0] >= 0:
+        for k in range(far.shape[1]):
+            if cell[far[h, k]] == cell[h]:
+                return _distance(bits, h, bits, far[h, k], metric)
+    return np.int64(-1)
 
 
 @kernel
@@ -156,33 +184,18 @@ def farthest_consistent(bits: Words, seen: Words, metric: Ints, far: Indices, ef
     class it is not, but one of the farthest hypotheses of all is likely to be consistent: ``far[h]`` lists
     those in falling order, or starts with −1. Scans add their length to `effort`, to show where a list would pay.
     """
-    size, words = bits.shape
     cell, first, _, _ = partition(bits, seen)
     start, order = members(cell, len(first))
-    rows, farthest, scanned = np.empty((size, words), np.uint64), np.empty(size, np.int64), np.empty(size, np.int64)
     for c in range(len(first)):
-        offset, count = start[c], start[c + 1] - start[c]
-        for i in range(count):
-            h = order[offset + i]
-            farthest[i], scanned[i] = -1, 0
-            for w in range(words):
-                rows[i, w] = bits[h, w]
-            if count <= _SMALL_CELL:
-                best = np.int64(0)
-                for j in range(i):
-                    distance = _distance(rows, i, rows, j, metric)
-                    best, farthest[j] = max(best, distance), max(farthest[j], distance)
-                farthest[i] = best
-            elif far[h, 0] >= 0:
-                for k in range(far.shape[1]):
-                    if cell[far[h, k]] == c:
-                        farthest[i] = _distance(bits, h, bits, far[h, k], metric)
-                        break
-        if count > _SMALL_CELL:
-            _search(rows[:count], metric, farthest, scanned)
-        for i in range(count):
-            out[order[offset + i]] = farthest[i]
-            effort[order[offset + i]] += scanned[i]
+        if start[c + 1] - start[c] > _SMALL_CELL:
+            _search(bits, order[start[c] : start[c + 1]], cell, metric, far, effort, out)
+            continue
+        for i in range(start[c], start[c + 1]):
+            best = np.int64(0)
+            for j in range(start[c], i):
+                distance = _distance(bits, order[i], bits, order[j], metric)
+                best, out[order[j]] = max(best, distance), max(out[order[j]], distance)
+            out[order[i]] = best
 
 
 @kernel
