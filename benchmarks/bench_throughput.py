@@ -62,22 +62,30 @@ def driver_seconds_per_batch(engine) -> float:
     return busiest / batches
 
 
+def long_cells(short: int, long: int) -> tuple[float, float, float]:
+    """Two workers, joblib and one worker in turn. Their targets are finer than a machine's drift, so repeat this."""
+
+    def warm(workers: int) -> float:
+        with ray_engine(workers=workers) as engine:
+            ours(engine, short, 1000 * workers)
+            return ours(engine, long, 400 * workers)
+
+    return warm(2), peer("joblib", long, 800), warm(1)
+
+
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
-    per_ms = round(1e7 * 1e-3 / seconds(lambda: burn(rng, 10**7)), -4)
+    per_ms = round(1e7 * 1e-3 / seconds(lambda: burn(rng, 10**7), repeats=200), -4)
     short, long = int(per_ms), int(50 * per_ms)
     with ray_engine(workers=2) as engine:
         ours(engine, short, 2000)
-        quick, slow = ours(engine, short, 20_000), ours(engine, long, 800)
-        driver = driver_seconds_per_batch(engine)
+        quick = ours(engine, short, 20_000)
+        driver = min(driver_seconds_per_batch(engine) for _ in range(3))
     yield Row("1 ms cells, stored", "prefect-ray", 1e3 * quick, 1e3 * peer("prefect_ray", short, 200), 150, "ms")
     best = min(peer("sinter", short, cells) for cells in (100, 300, 1000))
     yield Row("1 ms cells, stored", "sinter, at its best size", 1e3 * quick, 1e3 * best, 2, "ms")
-    yield Row(
-        "50 ms cells, stored", "warm joblib, storing nothing", 1e3 * slow, 1e3 * peer("joblib", long, 800), 0.95, "ms"
-    )
-    with ray_engine(workers=1) as engine:
-        ours(engine, short, 500)
-        yield Row("Two workers, 50 ms cells", "one worker", 1e3 * slow, 1e3 * ours(engine, long, 400), 1.9, "ms")
+    two, pool, one = (1e3 * min(costs) for costs in zip(*(long_cells(short, long) for _ in range(3)), strict=True))
+    yield Row("50 ms cells, stored", "warm joblib, storing nothing", two, pool, 0.95, "ms")
+    yield Row("Two workers, 50 ms cells", "one worker", two, one, 1.9, "ms")
     allowed = 1e3 * dispatch.batch_seconds(2 * TARGET_CORES) / TARGET_CORES
     yield Row("The driver's CPU for a batch", f"what {TARGET_CORES:,} cores allow", 1e3 * driver, allowed, 1, "ms")
