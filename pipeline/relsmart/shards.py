@@ -40,13 +40,13 @@ class DamagedShardError(Exception):
 
 def write_shard(storage: Storage, batch: Sequence[Tallies], places: Mapping[str, Place]) -> None:
     """Store tallies, a row for each block and target."""
-    _store(storage, _frame(batch, places))
+    _store(storage, _table(batch, places))
 
 
 def write_paused(storage: Storage, paused: Paused, places: Mapping[str, Place]) -> None:
     """Replace the record of unfinished blocks. It is laid out as a shard, but kept apart from them."""
     if parts := [part for blocks in paused.values() for part in blocks.values()]:
-        storage.write(PAUSED, _encoded(_frame(parts, places)))
+        storage.write(PAUSED, _encoded(_table(parts, places)))
     else:
         storage.delete(PAUSED)
 
@@ -64,7 +64,7 @@ def read_paused(storage: Storage, subjects: Container[str]) -> Paused:
     return paused
 
 
-def _frame(batch: Sequence[Tallies], places: Mapping[str, Place]) -> pl.DataFrame:
+def _table(batch: Sequence[Tallies], places: Mapping[str, Place]) -> pa.Table:
     batch = sorted(batch, key=lambda tallies: (tallies.key, tallies.first))
     heads = []
     for (seed, subject, m), _, _, traits, _ in batch:
@@ -82,7 +82,7 @@ def _frame(batch: Sequence[Tallies], places: Mapping[str, Place]) -> pl.DataFram
         target=names.gather((np.cumsum(widths) - widths)[owner] + index),
         **dict(zip(_SUMS, sums.T, strict=True)),
     )
-    return rows.cast(SCHEMA)
+    return rows.cast(SCHEMA).to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def shard_names(storage: Storage) -> list[str]:
@@ -113,19 +113,27 @@ def compact(storage: Storage) -> None:
         small = sorted((rows, name) for name in shard_names(storage) if (rows := _rows(name)) < FULL_SHARD_ROWS)
         if len(small) <= MAX_SMALL_SHARDS:
             return
-        total, frames = 0, dict[str, pl.DataFrame]()
+        total, tables = 0, dict[str, pa.Table]()
         for rows, name in small:  # leave a shard alone until its juniors outweigh it, so that few rows move
-            if total >= FULL_SHARD_ROWS or (len(frames) >= MAX_SMALL_SHARDS // 2 and rows > 2 * total):
+            if total >= FULL_SHARD_ROWS or (len(tables) >= MAX_SMALL_SHARDS // 2 and rows > 2 * total):
                 break
             total += rows
             try:
-                frames[name] = pl.DataFrame(_open(storage, f"{SHARDS}/{name}", list(SCHEMA))).cast(SCHEMA)
+                tables[name] = _open(storage, f"{SHARDS}/{name}", list(SCHEMA))
             except DamagedShardError as error:
                 _set_aside(storage, name, error, repair=True)
-        if frames:
-            merged = _store(storage, pl.concat(frames.values()).unique(_KEY).sort(_KEY))
-            for name in frames.keys() - {merged}:
+        if tables:
+            merged = _store(storage, _merged(list(tables.values())))
+            for name in tables.keys() - {merged}:
                 storage.delete(f"{SHARDS}/{name}")
+
+
+def _merged(tables: list[pa.Table]) -> pa.Table:
+    """Each row once, with a stream's rows together and in order. Text stays coded, in a fraction of the memory."""
+    table = pa.concat_tables(tables).unify_dictionaries().combine_chunks()
+    keys = {name: table[name].chunk(0) for name in _KEY}
+    codes = pl.DataFrame({name: np.from_dlpack(getattr(key, "indices", key)) for name, key in keys.items()})
+    return table.take(codes.with_row_index().unique(_KEY, keep="first").sort(_KEY)["index"].to_arrow())
 
 
 def copy_shards(source: Storage, target: Storage) -> None:
@@ -144,15 +152,14 @@ def _rows(name: str) -> int:
     return int(count) if count.isdecimal() else FULL_SHARD_ROWS
 
 
-def _encoded(rows: pl.DataFrame) -> bytes:
+def _encoded(rows: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
-    table = rows.to_arrow(compat_level=pl.CompatLevel.oldest())
     repeating = [name for name in SCHEMA if name not in ("total", "squares", "half")]
-    pq.write_table(table, sink, use_dictionary=repeating, write_page_checksum=True, store_schema=False)
+    pq.write_table(rows, sink, use_dictionary=repeating, write_page_checksum=True, store_schema=False)
     return bytes(sink.getvalue())
 
 
-def _store(storage: Storage, rows: pl.DataFrame) -> str:
+def _store(storage: Storage, rows: pa.Table) -> str:
     data = _encoded(rows)
     name = _name(len(rows), data)
     storage.write(f"{SHARDS}/{name}", data)
@@ -161,7 +168,7 @@ def _store(storage: Storage, rows: pl.DataFrame) -> str:
 
 def _open(storage: Storage, path: str, columns: list[str]) -> pa.Table:
     data = pa.BufferReader(storage.read(path))
-    text = [column for column in _NEEDED if SCHEMA[column] == pl.String]
+    text = [column for column in columns if SCHEMA[column] == pl.String]
     try:
         file = pq.ParquetFile(data, read_dictionary=text, page_checksum_verification=True)
         table = file.read(columns).select(columns)
