@@ -33,7 +33,9 @@ class Estimates:
             sums = stream.sums[: used[key]]
             earlier = pooled.get(key[1:])
             if earlier is not None and stream.traits.method != "exact":
-                sums = (earlier[1].sum(axis=0) + sums.sum(axis=0))[None]
+                # NumPy's order of adding follows the layout, which differs between stored and fresh tallies.
+                before, added = (np.ascontiguousarray(part).sum(axis=0) for part in (earlier[1], sums))
+                sums = (before + added)[None]
             pooled[key[1:]] = stream, sums
         self.cells = sorted(pooled)
         streams = [pooled[cell][0] for cell in self.cells]

@@ -220,3 +220,10 @@ def test_a_refit_answers_from_the_stored_cells_or_says_what_to_run(tmp_path, cap
     assert pl.read_parquet(tmp_path / "a/fits.parquet").equals(stored.fits)
     with pytest.raises(relsmart.InputError, match="coin"):
         relsmart.fit(tmp_path / "a", alpha=3)
+
+
+def test_pooled_seeds_give_the_same_bits_fresh_and_stored(tmp_path):
+    """Many blocks of fractions, whose sum depends on the order of adding."""
+    job = {"problem": "minority", "n": 400, "beta": 0.5, "m": range(2, 22), "learners": [], "certifiers": "repeat"}
+    job |= {"marginal": {"kind": "zipf", "exponent": 1}, "trials": 20_000, "seed": [1, 2]}
+    assert_same_tables(run(job, tmp_path), relsmart.load(tmp_path))
