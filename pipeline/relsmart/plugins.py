@@ -1,5 +1,6 @@
 """Users' own learners, certifiers and problems: load them, name them, and notice when they change."""
 
+import dis
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,7 @@ from relsmart_core.errors import InputError, unknown
 
 _OURS = ("relsmart", "relsmart_core", "relsmart_flows")
 _LIBRARY = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "platstdlib", "purelib", "platlib"))
+_GLOBAL_LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 _BOOKKEEPING = {"__dict__", "__weakref__", "__module__", "__doc__", "__firstlineno__", "__slotnames__"}
 _BOOKKEEPING |= {"_abc_impl", "__dataclass_fields__", "__dataclass_params__", "__annotations__"}
 
@@ -182,7 +184,9 @@ class _Describer:
 
 
 def _names(code: CodeType) -> Iterator[str]:
-    yield from (name for name in code.co_names if name[:2] != "__")
+    """The globals that code reads. `co_names` would add its attributes, and any namesake of theirs."""
+    loads = (step for step in dis.get_instructions(code) if step.opname in _GLOBAL_LOADS)
+    yield from (step.argval for step in loads if step.argval[:2] != "__")
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names(constant)

@@ -61,7 +61,7 @@ def test_a_notebook_s_object_is_the_same_in_every_process_until_anything_it_uses
         return sandbox.python(code, **env).stdout
 
     original = fingerprint(NOTEBOOK, PYTHONHASHSEED="1")
-    assert fingerprint("unrelated = 1\n" + NOTEBOOK, PYTHONHASHSEED="2") == original
+    assert fingerprint("unrelated = k = 1\n" + NOTEBOOK, PYTHONHASHSEED="2") == original
     for old, new in (("arange(3)", "arange(4)"), ("x + TABLE", "x - TABLE"), ("Mine(2)", "Mine(3)")):
         assert fingerprint(NOTEBOOK.replace(old, new)) != original
 
