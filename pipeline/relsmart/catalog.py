@@ -150,13 +150,14 @@ class _Builder:
         return Site(self.source.name, label, instance.n, setting.beta, instance.horizon, *measured)
 
     def _check_vouching(self, instance: Instance) -> None:
-        """The learner that a plug-in certifier names is a built-in, one of this sweep's, or an address."""
+        """The learner that a plug-in certifier names is a built-in or one of this sweep's."""
         for role, plugin in self.cast:
             named = getattr(plugin.value, "learner", None)
-            if role == "certifier" and not is_plugin(named):
+            if role == "certifier" and isinstance(named, str):
                 known = [*instance.learners, *(other.name for part, other in self.cast if part == "learner")]
                 if named not in known:
-                    raise InputError(f"In the certifier {plugin.name}: {unknown('learner', str(named), known)}")
+                    hint = "A learner of your own must be among the spec's learners, or be an audit's --learner."
+                    raise InputError(f"In the certifier {plugin.name}: {unknown('learner', named, known)} {hint}")
 
     def _class_name(self, setting: Setting) -> str:
         """A function's classes share a name, so that a fit runs over them. An array has only its content."""

@@ -77,3 +77,6 @@ def test_a_certifier_vouches_for_a_learner_that_exists(tmp_path):
     assert (found.learner, found.slacks["error"].max()) == ("Zeros", pytest.approx(1))
     with pytest.raises(relsmart.InputError, match=r"certifier Half: .*learner 'Zeros'"):
         relsmart.plan(spec | {"learners": "oig"})
+    Half.learner = "mine.py:Zeros"  # never looked for in the working folder, which may hold a namesake
+    with pytest.raises(relsmart.InputError, match="among the spec's learners"):
+        relsmart.audit(spec, tmp_path, inline=True)
