@@ -65,6 +65,9 @@ def test_two_points_with_a_plain_header(saved, text):
         ("0,0,1\n0,-1,1\n", "Row 2, column 2 .* both 0 and -1"),
         ("0,0,1\n0,0.5,1\n", "Row 2, column 2 holds '0.5'"),
         ("name,a,b\nf,1,0\ng,0,1\nTotal,1,1\n", "Row 4, column 1 .* or the total"),
+        ("a,b,name\n1,0,f\n0,1,g\n1,1,Total\n", "Row 4, column 3 .* or the total"),
+        ("id,name,a,b\n1,f,1,0\n2,g,0,1\n,Total,1,1\n", "Row 4, column 2 .* or the total"),
+        ("name,a,b\nf,1,-1\ng,-1,1\nh,1,-1\nSum,1,-1\n", "Row 5, column 1 .* or the total"),
         ("a,b,c\n", "no row has labels"),
         ("\n\n", "empty"),
         ("a,b\n1,0\n".encode("utf-16"), "UTF-8"),
@@ -203,3 +206,8 @@ def test_percentages_far_from_a_whole_are_pointed_out(saved, caplog):
     assert not caplog.text
     read_weights(saved("10%\n20%\n7%\n"))
     assert "add up to 37%" in caplog.text
+
+
+def test_a_shuffled_index_does_not_reorder_named_weights(saved):
+    with pytest.raises(InputError, match="in order"):
+        read_weights(saved(",point,weight\n2,a,0.5\n1,b,0.3\n0,c,0.2"))

@@ -126,17 +126,22 @@ def _header_of_labels(rows: list[Row]) -> tuple[Row | None, list[Row]]:
 
 
 def _without_total(body: list[Row]) -> list[Row]:
-    """Drop a last row that is named as a total, and counts the ones above it."""
+    """Drop a last row that is named as a total, and adds up the labels above it or counts their ones."""
     *above, last = body
-    if not above or last.cells[0].lower() not in sheets.TOTALS:
+    if not above or not {cell.lower() for cell in last.cells} & {*sheets.TOTALS}:
         return body
-    ones = [
-        sum(_label(cell) == 1 for cell in column) for column in zip(*(row.cells[1:] for row in above), strict=False)
-    ]
-    if list(map(sheets.number, last.cells[1:])) != ones:
+    totals, ones, sums = [], [], []
+    for *cells, total in zip(*(row.cells for row in body), strict=False):
+        labels = list(map(_label, cells))
+        if _NOT_A_LABEL not in labels and sheets.number(total) is not None:
+            totals.append(total)
+            ones.append(labels.count(1))
+            sums.append(sum(labels))
+    if not totals or list(map(sheets.number, totals)) not in (ones, sums):
         return body
-    if max(ones, default=0) <= 1:
-        raise last.error(0, "this row may be a hypothesis or the total of the others, so rename it or delete it")
+    if _NOT_A_LABEL not in map(_label, totals):
+        name = next(i for i, cell in enumerate(last.cells) if cell.lower() in sheets.TOTALS)
+        raise last.error(name, "this row may be a hypothesis or the total of the others, so rename it or delete it")
     return above
 
 

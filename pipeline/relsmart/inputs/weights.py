@@ -51,8 +51,10 @@ def in_order(values: Sequence[float], names: list[str], points: list[str]) -> tu
     if len(set(ours)) == len(values) and sorted(ours) == sorted(theirs):
         return tuple(map(dict(zip(ours, values, strict=True)).__getitem__, theirs))
     if set(ours) & set(theirs) and ours != theirs and not (_is_numbering(ours) and _is_numbering(theirs)):
-        faults = [f"the point {name!r} has no weight" for name in theirs if name not in ours]
-        faults += [f"there is no point {name!r}" for name in ours if name not in theirs]
+        faults = [
+            f"the point {name!r} has no weight" for name, key in zip(points, theirs, strict=True) if key not in ours
+        ]
+        faults += [f"there is no point {name!r}" for name, key in zip(names, ours, strict=True) if key not in theirs]
         raise InputError(f"The weights' names and the class's header differ: {[*faults, 'a name is repeated'][0]}.")
     if theirs and ours != theirs and not _is_numbering(ours):
         log.warning(
@@ -151,7 +153,7 @@ def _weight_cells(header: Row | None, body: list[Row]) -> tuple[list[Cell], list
 
     if width > 1 and body[-1].cells[0].lower() in sheets.TOTALS:
         body = body[:-1]
-    if width > 1 and header and header.cells[0].lower() in sheets.NAME_HEADINGS:
+    if width == 2 and header and header.cells[0].lower() in sheets.NAME_HEADINGS:
         by_number = sorted(body, key=lambda row: (len(row.cells[0]), row.cells[0]))
         body = by_number if _is_numbering([row.cells[0] for row in by_number]) else body
     columns = [[row.cells[column] for row in body] for column in range(width)]
