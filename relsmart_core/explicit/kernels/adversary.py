@@ -47,7 +47,7 @@ class Adversary:
             before = self.effort.sum()
             farthest_consistent(self.bits, seen, self.metric, self.far, self.effort, out)
             if len(self.bits) > 2 * _RIVALS:
-                self._list_rivals(2 * (self.effort.sum() - before) // len(self.bits))
+                self._list_rivals(2 * int(self.effort.sum() - before) // len(self.bits))
         return np.asarray(np.minimum(distances.take(self.place, axis=1) * self.unit, 1.0))
 
     def _list_rivals(self, most: int) -> None:
