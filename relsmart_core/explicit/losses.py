@@ -69,7 +69,7 @@ def _random_erm(hypotheses: HypothesisClass, mass: Floats, counts: Counts, m: in
     from relsmart_core.explicit.kernels.adversary import as_metric
     from relsmart_core.explicit.kernels.erm import mean_consistent
 
-    return mean_consistent(hypotheses.bits, pack(counts[:, :-1] > 0), mass, *as_metric(mass[:-1]))
+    return mean_consistent(hypotheses.bits, pack(counts[:, :-1] > 0), mass, *as_metric(mass[:-1].tobytes()))
 
 
 def _oig(hypotheses: HypothesisClass, mass: Floats, counts: Counts, m: int) -> Floats:

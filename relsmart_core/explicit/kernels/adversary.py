@@ -15,8 +15,10 @@ _RIVALS = 256
 _STRIDE = 16
 
 
-def as_metric(weights: Floats) -> tuple[Ints, float]:
+@lru_cache(maxsize=2)
+def as_metric(masses: bytes) -> tuple[Ints, float]:
     """The kernels' metric for these masses, and its unit. Unequal masses are rounded to multiples of 2^−60."""
+    weights = np.frombuffer(masses)
     if (weights == weights[0]).all():
         return np.empty((0, 256), np.int64), float(weights[0])
     units = np.rint(np.pad(weights, (0, -len(weights) % 64)) / _UNIT).astype(np.int64)
@@ -31,8 +33,8 @@ class Adversary:
     That changes its speed, and never its answers.
     """
 
-    def __init__(self, hypotheses: HypothesisClass, weights: Floats) -> None:
-        self.metric, self.unit = as_metric(weights)
+    def __init__(self, hypotheses: HypothesisClass, masses: bytes) -> None:
+        self.metric, self.unit = as_metric(masses)
         order = _similar_together(hypotheses.bits, self.metric)
         self.bits, self.place = hypotheses.bits[order], np.argsort(order)
         self.columns = self.bits.T.copy()
@@ -70,6 +72,6 @@ def _similar_together(bits: Words, metric: Ints) -> NDArray[np.intp]:
 
 
 @lru_cache(maxsize=2)
-def adversary(hypotheses: HypothesisClass, weights: bytes) -> Adversary:
+def adversary(hypotheses: HypothesisClass, masses: bytes) -> Adversary:
     """One adversary serves every m of a learning curve."""
-    return Adversary(hypotheses, np.frombuffer(weights))
+    return Adversary(hypotheses, masses)
