@@ -25,10 +25,10 @@ _RARE = 1e-6
 
 
 @lru_cache(maxsize=256)
-def typed(value: float) -> Fraction:
+def as_decimal(value: float) -> Fraction:
     """The decimal that a user typed, rather than the float nearest to it.
 
-    >>> typed(0.1)
+    >>> as_decimal(0.1)
     Fraction(1, 10)
     """
     return Fraction(str(value))
@@ -52,7 +52,7 @@ def _nearest_power(n: int, exponent: Fraction) -> tuple[int, int]:
 def floor_power(n: int, exponent: Fraction) -> int:
     """⌊n^exponent⌋, for n ≥ 1 and exponent ≥ 0.
 
-    >>> floor_power(10**100, Fraction(1, 2) + 3 * typed(0.1)) == 10**80
+    >>> floor_power(10**100, Fraction(1, 2) + 3 * as_decimal(0.1)) == 10**80
     True
     """
     nearest, sign = _nearest_power(n, exponent)
@@ -62,7 +62,7 @@ def floor_power(n: int, exponent: Fraction) -> int:
 def ceil_power(n: int, exponent: Fraction) -> int:
     """⌈n^exponent⌉, for n ≥ 1 and exponent ≥ 0.
 
-    >>> ceil_power(10**10, 1 - typed(0.1)), ceil_power(10**10 + 1, 1 - typed(0.1))
+    >>> ceil_power(10**10, 1 - as_decimal(0.1)), ceil_power(10**10 + 1, 1 - as_decimal(0.1))
     (1000000000, 1000000001)
     """
     nearest, sign = _nearest_power(n, exponent)

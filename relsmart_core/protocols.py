@@ -16,12 +16,18 @@ from numpy.typing import NDArray
 from relsmart_core.marginals import Marginal
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
 Sampler = Literal["auto", "exact", "literal", "profile"]
 Method = Literal["exact", "literal", "profile", "asymptotic"]
 Bound = Literal["none", "lower", "upper"]
+Family = str | Sequence[Marginal] | None
 
 MAX_N = 10**100
 MAX_M = 10**300
+
+CERTIFICATE = ("certificate",)
+"""The targets of a certifier's cell. It sees no labels, so it has this one column."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ class Experiment:
     bias
         How far a limit law can move an expected loss. Intervals are widened by it.
     ripple
-        How far the curve can rise above its value here at slightly larger m, if it has teeth.
+        How far the curve can rise above its value here at slightly larger m, if it is a sawtooth.
     """
 
     targets: Sequence[str]
@@ -155,6 +161,8 @@ class Setting:
         A name for each row of `hypotheses`.
     family
         The marginals on which a certifier must be sound, listed or by name.
+    parameters
+        The values of the problem's own parameters, from the spec's ``[parameters]``.
     """
 
     n: int | None = None
@@ -163,6 +171,7 @@ class Setting:
     hypotheses: NDArray[np.bool_] | None = None
     names: tuple[str, ...] | None = None
     family: str | tuple[Marginal, ...] | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -174,7 +183,8 @@ class Problem:
     build
         Is cheap, and raises `InputError` on a setting that it cannot take.
     needs, allows
-        The required and the optional keys among n, beta, marginal, hypotheses and family.
+        The required and the optional keys. Any name but n, beta, marginal, hypotheses and family is a parameter
+        of the problem's own, which a spec gives under ``[parameters]``.
     learners, certifiers
         What runs when the spec names none.
     """

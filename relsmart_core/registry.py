@@ -1,6 +1,8 @@
-"""The built-in problems. Each is imported on first use, so a sweep loads only the solvers that it needs."""
+"""The built-in problems, learners and certifiers. Each is imported on first use, so a sweep loads only its own."""
 
+from functools import cache
 from pkgutil import resolve_name
+from typing import Any
 
 from relsmart_core.errors import unknown
 from relsmart_core.protocols import Problem
@@ -17,10 +19,30 @@ PROBLEMS = {
     "tagged": "relsmart_core.set_system.problems:TAGGED",
 }
 
+LEARNERS = {
+    "majority": "relsmart_core.learners.majority:LEARNER",
+    "erm": "relsmart_core.learners.erm:LEARNER",
+    "erm-random": "relsmart_core.learners.erm_random:LEARNER",
+    "oig": "relsmart_core.learners.oig:LEARNER",
+    "optimal": "relsmart_core.learners.optimal:LEARNER",
+}
+"""Each is a `Learner`, and is offered on every construction. A problem may add learners of its own."""
+
+CERTIFIERS = {
+    "best": "relsmart_core.certifiers.best:best_curve",
+}
+"""Each is a `CurveBuilder`, and is offered on every construction. A problem may add certifiers of its own."""
+
+
+@cache
+def load(address: str) -> Any:
+    """The object at an address in one of these tables."""
+    return resolve_name(address)
+
 
 def find_problem(name: str) -> Problem:
     """The built-in problem of that name."""
     if name not in PROBLEMS:
         raise unknown("problem", name, PROBLEMS)
-    problem: Problem = resolve_name(PROBLEMS[name])
+    problem: Problem = load(PROBLEMS[name])
     return problem

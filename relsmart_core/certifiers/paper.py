@@ -10,11 +10,11 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import betainc
 
-from relsmart_core.certifiers.plugin import TARGETS
 from relsmart_core.errors import InputError
+from relsmart_core.limits import check_sampler
 from relsmart_core.marginals import OUTSIDE, Marginal
-from relsmart_core.numerics import typed
-from relsmart_core.protocols import MAX_M, Curve, Exact, Experiment, Floats, Route, Sampler
+from relsmart_core.numerics import as_decimal
+from relsmart_core.protocols import CERTIFICATE, MAX_M, Curve, Exact, Experiment, Floats, Route, Sampler
 from relsmart_core.sampling.collisions import collision_cdf, collision_error
 from relsmart_core.sampling.literal import (
     MAX_DRAWS,
@@ -130,16 +130,15 @@ class Paper:
 @lru_cache(maxsize=256)
 def paper_bound(beta: float) -> float | None:
     """The exponent 2 − 14β of Theorems 3.1 and 4.1, which fix β below 1/8."""
-    return float(2 - 14 * typed(beta)) if beta < 1 / 8 else None
+    return float(2 - 14 * as_decimal(beta)) if beta < 1 / 8 else None
 
 
 def paper_curve(certifier: Paper, marginal: Marginal, sampler: Sampler) -> Curve:
     """The expected output of the paper's certifier."""
     n, tester = certifier.n, certifier.tester
     literal = sampler == "literal" or not marginal.is_uniform
-    if literal and sampler in ("exact", "profile"):
-        raise InputError(f'On the marginal {marginal.label}, paper draws its points; use sampler = "auto".')
     if literal:
+        check_sampler(sampler, ("literal",), f"paper draws its points on the marginal {marginal.label}")
         check_literal(n)
 
     def constant(m: int) -> float | None:
@@ -161,16 +160,16 @@ def paper_curve(certifier: Paper, marginal: Marginal, sampler: Sampler) -> Curve
 
     def prepare(m: int) -> Experiment | Exact:
         if (value := constant(m)) is not None:
-            return Exact(TARGETS, [value])
+            return Exact(CERTIFICATE, [value])
         method, gap = route(m).method, 1 - certifier.value
         ripple = gap * tester.tooth(m) if marginal.is_uniform else 0.0
         if method == "asymptotic":
             rejection, bias = tester.rejection(m)
-            return Experiment(TARGETS, partial(_voted, certifier.value, rejection), bias, ripple)
+            return Experiment(CERTIFICATE, partial(_voted, certifier.value, rejection), bias, ripple)
         if method == "profile":
-            return Experiment(TARGETS, lambda rng, trials: _tallied(rng, certifier, m, trials), ripple=ripple)
+            return Experiment(CERTIFICATE, lambda rng, trials: _tallied(rng, certifier, m, trials), ripple=ripple)
         draw = literal_draw(point_sampler(marginal, n), m, certifier.outputs)
-        return Experiment(TARGETS, draw, ripple=ripple)
+        return Experiment(CERTIFICATE, draw, ripple=ripple)
 
     return Curve("paper-1", MAX_DRAWS if literal else MAX_M, route, prepare, certifier.learner)
 

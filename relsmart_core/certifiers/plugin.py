@@ -10,7 +10,7 @@ import numpy as np
 
 from relsmart_core.errors import InputError
 from relsmart_core.marginals import OUTSIDE, Marginal
-from relsmart_core.protocols import Curve, Exact, Experiment, Floats, Route, Sampler
+from relsmart_core.protocols import CERTIFICATE, Curve, Exact, Experiment, Floats, Route, Sampler
 from relsmart_core.sampling.literal import (
     MAX_DRAWS,
     SECONDS_PER_DRAW,
@@ -19,9 +19,6 @@ from relsmart_core.sampling.literal import (
     literal_draw,
     point_sampler,
 )
-
-TARGETS = ("certificate",)
-"""A certifier sees no labels, so its cells have this one column."""
 
 MAX_SAMPLES = 10**6
 """The most samples that the exact route enumerates."""
@@ -69,7 +66,7 @@ def plugin_curve(certifier: Any, n: int, marginal: Marginal, sampler: Sampler) -
         def outputs(samples: Points) -> Floats:
             return np.array([certify(points) for points in samples.astype(np.int64)])
 
-        return Experiment(TARGETS, literal_draw(point_sampler(marginal, n), m, outputs))
+        return Experiment(CERTIFICATE, literal_draw(point_sampler(marginal, n), m, outputs))
 
     return Curve("plugin-2", MAX_DRAWS, route, prepare, learner)
 
@@ -94,7 +91,7 @@ def _enumerated_curve(certifier: Any, n: int, marginal: Marginal, seconds: float
             prod(mass[point] for point in sample) * certify(np.array(sample, np.int64))
             for sample in product(mass, repeat=m)
         )
-        return Exact(TARGETS, [min(1.0, rate)])
+        return Exact(CERTIFICATE, [min(1.0, rate)])
 
     return Curve("plugin-1", reach, route, prepare, learner)
 

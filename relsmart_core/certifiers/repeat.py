@@ -7,10 +7,10 @@ from math import expm1, isqrt
 import numpy as np
 from scipy.special import gammaln
 
-from relsmart_core.certifiers.plugin import TARGETS
-from relsmart_core.errors import InputError
+from relsmart_core.learners.majority import worst_majority_error
+from relsmart_core.limits import check_sampler
 from relsmart_core.marginals import OUTSIDE, Marginal
-from relsmart_core.protocols import MAX_M, Curve, Exact, Experiment, Floats, Route, Sampler
+from relsmart_core.protocols import CERTIFICATE, MAX_M, Curve, Exact, Experiment, Floats, Route, Sampler
 from relsmart_core.sampling.literal import (
     MAX_DRAWS,
     SECONDS_PER_DRAW,
@@ -20,7 +20,6 @@ from relsmart_core.sampling.literal import (
     point_sampler,
     run_starts,
 )
-from relsmart_core.weights.majority import worst_majority_error
 
 EXACT_PREFIX = 256
 """Up to this many draws the chance of no repeat is summed exactly; further on it is bounded above."""
@@ -29,7 +28,7 @@ _CELLS, _REFINEMENTS = 384, 4
 
 
 @dataclass(frozen=True)
-class Rule:
+class PrefixRule:
     """Output `value` if the first `prefix` points lie on the row and all differ, and 1 otherwise."""
 
     prefix: int
@@ -62,25 +61,25 @@ class Repeat:
     heavy: int
     error: Callable[[Floats, int], Floats] = worst_majority_error
     learner: str = "majority"
-    _rules: dict[int, Rule] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _rules: dict[int, PrefixRule] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __call__(self, points: Points) -> float:
         return float(self.rule(len(points)).outputs(np.asarray(points)[None])[0])
 
-    def rule(self, m: int) -> Rule:
+    def rule(self, m: int) -> PrefixRule:
         """The sound rule for samples of m points whose rate on the uniform marginal is best."""
         if m not in self._rules:
             self._rules[m] = self._best_rule(m)
         return self._rules[m]
 
-    def rate(self, rule: Rule) -> float:
+    def rate(self, rule: PrefixRule) -> float:
         """A rule's exact expected output on the uniform marginal."""
         return rule.value - (1 - rule.value) * expm1(log_all_distinct(self.n, rule.prefix))
 
-    def _best_rule(self, m: int) -> Rule:
+    def _best_rule(self, m: int) -> PrefixRule:
         """The rate falls with the prefix until the value reaches 0, and rises after."""
         if self.heavy >= self.n or m < 2:
-            return Rule(0, min(1.0, float(self.error(np.ones(1), m)[0])))
+            return PrefixRule(0, min(1.0, float(self.error(np.ones(1), m)[0])))
         best = self._sound_rule(min(m, self.n, self._useful_prefix(m)), m)
         if best.prefix > EXACT_PREFIX:
             if self.heavy > EXACT_PREFIX**2:  # the bound then costs less than a shorter prefix would
@@ -101,7 +100,7 @@ class Repeat:
         pairs = -np.log1p(-np.minimum(self.error(p, m), 0.99)) / collision
         return isqrt(int(2 * pairs.max())) + 1
 
-    def _sound_rule(self, prefix: int, m: int) -> Rule:
+    def _sound_rule(self, prefix: int, m: int) -> PrefixRule:
         """Meet 1 − value ≤ (1 − G(p)) / P(p) for every p, refining the cells of p that could bind.
 
         On a cell, G is at most its value at the right end, and P at most its value at the left.
@@ -111,7 +110,7 @@ class Repeat:
         for refinements_left in reversed(range(_REFINEMENTS)):
             error = self.error(p, m)
             if error[-1] >= 1:
-                return Rule(prefix, 1.0)
+                return PrefixRule(prefix, 1.0)
             log_right, log_pass = np.log1p(-error), log_no_repeat(p, self.n, self.heavy, prefix)
             floors = log_right[1:] - log_pass[:-1]
             binding = np.flatnonzero(floors <= min(0.0, (log_right - log_pass).min()))
@@ -120,7 +119,7 @@ class Repeat:
             first, last = binding[0], binding[-1] + 1
             settled = min(floors[:first].min(initial=settled), floors[last:].min(initial=settled))
             p = np.geomspace(p[first], p[last], _CELLS)
-        return Rule(prefix, abs(expm1(floors.min(initial=settled))))
+        return PrefixRule(prefix, abs(expm1(floors.min(initial=settled))))
 
 
 def log_all_distinct(n: int, draws: int) -> float:
@@ -165,11 +164,10 @@ def repeat_curve(certifier: Repeat, marginal: Marginal, sampler: Sampler) -> Cur
             "repeat-1",
             MAX_M,
             lambda m: Route("exact", 1e-3),
-            lambda m: Exact(TARGETS, [certifier.rate(certifier.rule(m))]),
+            lambda m: Exact(CERTIFICATE, [certifier.rate(certifier.rule(m))]),
             certifier.learner,
         )
-    if sampler in ("exact", "profile"):
-        raise InputError(f'On the marginal {marginal.label}, repeat draws its points; use sampler = "auto".')
+    check_sampler(sampler, ("literal",), f"repeat draws its points on the marginal {marginal.label}")
     check_literal(n)
 
     def route(m: int) -> Route:
@@ -178,7 +176,7 @@ def repeat_curve(certifier: Repeat, marginal: Marginal, sampler: Sampler) -> Cur
 
     def prepare(m: int) -> Experiment:
         rule = certifier.rule(m)
-        return Experiment(TARGETS, literal_draw(point_sampler(marginal, n), rule.prefix, rule.outputs))
+        return Experiment(CERTIFICATE, literal_draw(point_sampler(marginal, n), rule.prefix, rule.outputs))
 
     # The prefix grows with m as suits the uniform marginal. On another, the rate can climb back with it.
     seams = () if marginal.is_uniform else (MAX_DRAWS,)

@@ -12,15 +12,14 @@ from relsmart_core.certifiers.repeat import log_all_distinct
 from relsmart_core.claims.minority import ETA
 from relsmart_core.claims.set_system import hopeless_size, theorem_from_n
 from relsmart_core.claims.verdicts import Claim, measure, show
+from relsmart_core.classes.set_system import SetSystem
+from relsmart_core.classes.weights import FewWeights, members
 from relsmart_core.explicit import least_excess
-from relsmart_core.explicit.solver import TOLERANCE
-from relsmart_core.explicit.sufficient import Family
 from relsmart_core.marginals import Marginal
 from relsmart_core.numerics import miss_chance
-from relsmart_core.protocols import Setting
+from relsmart_core.protocols import Family, Setting
 from relsmart_core.set_system.problems import SET_SYSTEM, TAGGED
-from relsmart_core.set_system.system import SetSystem
-from relsmart_core.weights.classes import Listed, members
+from relsmart_core.solvers.highs import TOLERANCE
 
 _FEW = 32
 
@@ -81,7 +80,7 @@ def _guessing() -> Claim:
 def _three_points() -> Claim:
     uniform, pair = Marginal(), Marginal("weights", values=(1.0, 1.0, 0.0))
     families: list[Family] = [[uniform], [uniform, pair], "subsets"]
-    excesses = [least_excess(members(Listed(3, (1, 2))), m=1, family=family).worst for family in families]
+    excesses = [least_excess(members(FewWeights(3, (1, 2))), m=1, family=family).worst for family in families]
     alone, two, seven = (Fraction(excess).limit_denominator(1000) for excess in excesses)
     return Claim(
         "Corollary 5.4, three points",

@@ -9,9 +9,9 @@ from numpy.random import Generator
 from relsmart_core.claims.certificates import certificate_claims
 from relsmart_core.claims.conditions import Symbols, in_force_from
 from relsmart_core.claims.verdicts import Claim, measure, show
-from relsmart_core.numerics import typed
+from relsmart_core.learners.majority import worst_majority_error
+from relsmart_core.numerics import as_decimal
 from relsmart_core.protocols import Method, Setting
-from relsmart_core.weights.majority import worst_majority_error
 from relsmart_core.weights.problems import MINORITY, minority_size, paper_certifier
 
 ETA = 0.05
@@ -26,7 +26,7 @@ _ROUNDING = 2e-15
 
 def exponent_claim(name: str, who: str, *, needed: int, start: int, beta: float, from_n: float) -> Claim:
     """A learner needs `needed` samples to match what `start` = m(n) samples certify."""
-    bound = 2 - 14 * typed(beta)
+    bound = 2 - 14 * as_decimal(beta)
     return Claim(
         f"{name}, exponent",
         f"The samples that {who} needs are at least m(n) to the power 2 − 14β.",

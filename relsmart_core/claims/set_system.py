@@ -10,12 +10,12 @@ from relsmart_core.claims.certificates import certificate_claims
 from relsmart_core.claims.conditions import CONDITIONS, in_force_from, threshold
 from relsmart_core.claims.minority import exponent_claim
 from relsmart_core.claims.verdicts import Claim, measure, show
-from relsmart_core.numerics import floor_power, typed
-from relsmart_core.set_system.bayes import bayes_curve
-from relsmart_core.set_system.posterior import digits, log_cover, step
+from relsmart_core.classes.set_system import FAILURE, SetSystem
+from relsmart_core.learners.bayes import bayes_curve
+from relsmart_core.learners.validate import any_marginal_bound
+from relsmart_core.numerics import as_decimal, floor_power
 from relsmart_core.set_system.problems import paper_certifier
-from relsmart_core.set_system.system import FAILURE, SetSystem
-from relsmart_core.set_system.validate import any_marginal_bound
+from relsmart_core.solvers.posterior import digits, log_cover, step
 
 
 def _from_n(beta: float, *lemmas: str) -> float:
@@ -30,7 +30,7 @@ def theorem_from_n(beta: float) -> float:
 
 def hopeless_size(system: SetSystem) -> int:
     """⌊n^(1−β)⌋: up to so many samples, Lemma 4.5 lets no learner beat a coin by much."""
-    return floor_power(system.n, 1 - typed(system.beta))
+    return floor_power(system.n, 1 - as_decimal(system.beta))
 
 
 def _construction(system: SetSystem) -> Iterator[Claim]:

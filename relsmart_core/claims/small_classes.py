@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from relsmart_core.claims.verdicts import Claim
+from relsmart_core.classes.weights import FewWeights, Periodic, members
 from relsmart_core.explicit import (
     HypothesisClass,
     Orientation,
@@ -23,9 +24,8 @@ from relsmart_core.explicit import (
     thresholds,
     vc_dimension,
 )
-from relsmart_core.explicit.solver import TOLERANCE
 from relsmart_core.marginals import Marginal
-from relsmart_core.weights.classes import Listed, Periodic, members
+from relsmart_core.solvers.highs import TOLERANCE
 
 _fixed = partial(Claim, scope="fixed instances")
 
@@ -51,7 +51,7 @@ def _theorem_3_2() -> Claim:
 
 
 def _remark_3_6() -> Claim:
-    row, other = members(Listed(4, (0, 1, 3))), members(Listed(5, (0, 2, 3)))
+    row, other = members(FewWeights(4, (0, 1, 3))), members(FewWeights(5, (0, 2, 3)))
     on_row = Marginal("weights", values=(1.0,) * 4 + (0.0,) * 5)
     changes = [
         expected_errors(learner, block_diag(row, other), m=m, marginal=on_row).max()

@@ -10,8 +10,8 @@ from scipy.special import bdtrc
 from relsmart_core.certifiers.paper import Paper, Tester
 from relsmart_core.claims.conditions import LARGEST, threshold
 from relsmart_core.claims.verdicts import Claim, show
+from relsmart_core.classes.set_system import SetSystem
 from relsmart_core.set_system.problems import paper_certifier as set_certifier
-from relsmart_core.set_system.system import SetSystem
 from relsmart_core.weights.problems import paper_certifier
 
 _SMALLEST = 1e-300

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from relsmart_core.classes.constructions import Listed
+from relsmart_core.classes.hypotheses import Hypotheses, HypothesisClass
 from relsmart_core.errors import InputError, unknown
-from relsmart_core.explicit.classes import Hypotheses, HypothesisClass
-from relsmart_core.explicit.curves import EXACT_SECONDS, learner_curve
-from relsmart_core.explicit.losses import LOSSES
-from relsmart_core.explicit.plugin import plugin_learner_curve
-from relsmart_core.explicit.programs import Program, TableLearner
-from relsmart_core.explicit.samples import masses
-from relsmart_core.explicit.sufficient import Family, family_masses, family_members
+from relsmart_core.learners.plugin import plugin_learner_curve
+from relsmart_core.limits import EXACT_SECONDS
 from relsmart_core.marginals import Marginal
-from relsmart_core.protocols import Exact, Floats
+from relsmart_core.protocols import Exact, Family, Floats, Setting
+from relsmart_core.registry import LEARNERS, load
+from relsmart_core.routes.choose import learner_curve
+from relsmart_core.solvers.programs import Program, TableLearner
+from relsmart_core.solvers.sufficient import family_masses, family_members
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,19 +40,18 @@ class Excess:
 def expected_errors(learner: Any, hypotheses: Hypotheses, *, m: int, marginal: Marginal | None = None) -> Floats:
     """A learner's exact expected error after m draws, on each distinct hypothesis as the target.
 
-    The learner is "majority", "erm", "erm-random" or "oig", or a deterministic plug-in.
+    The learner is a built-in, such as "erm" or "oig", or a deterministic plug-in.
 
     >>> expected_errors("erm", [[0, 0], [0, 1], [1, 1]], m=1)
     array([0.25, 0.5 , 0.25])
     """
-    hypotheses = HypothesisClass.of(hypotheses)
-    mass = masses(marginal or Marginal(), hypotheses.points)
+    listed = Listed.of(HypothesisClass.of(hypotheses), marginal or Marginal())
     if not isinstance(learner, str):
-        curve = plugin_learner_curve(hypotheses, mass, learner, "exact")
-    elif learner in LOSSES:
-        curve = learner_curve(learner, hypotheses, mass, "exact")
+        curve = plugin_learner_curve(listed, learner, "exact")
+    elif learner in LEARNERS:
+        curve = learner_curve(load(LEARNERS[learner]), listed, Setting(), "exact")
     else:
-        raise unknown("learner", learner, LOSSES)
+        raise unknown("learner", learner, LEARNERS)
     cell = curve.prepare(m)
     assert isinstance(cell, Exact)
     return np.asarray(cell.values)

@@ -17,7 +17,7 @@ PointSampler = Callable[[Generator, int, int], Points]
 MAX_DRAWS = 10**7
 """The largest sample that is drawn point by point."""
 
-MAX_POINTS = 10**18
+MAX_NUMBERED = 10**18
 """The most points that can be numbered in 64 bits, rounded down."""
 
 SECONDS_PER_DRAW = 2e-8
@@ -27,7 +27,7 @@ _BATCH_DRAWS = 2**17
 
 def check_literal(n: int, m: int = 0) -> None:
     """Refuse a domain or a sample that is too large to draw point by point."""
-    for name, size, limit in (("n", n, MAX_POINTS), ("m", m, MAX_DRAWS)):
+    for name, size, limit in (("n", n, MAX_NUMBERED), ("m", m, MAX_DRAWS)):
         if size > limit:
             raise InputError(
                 f"Got {name} = {size:.4g}, but this cell draws its points one by one; use {name} up to "
@@ -85,3 +85,27 @@ def colliding_pairs(points: Points) -> NDArray[np.int64]:
     position = np.arange(points.shape[-1])
     first_copy = np.maximum.accumulate(position * run_starts(np.sort(points)), axis=-1)
     return np.asarray((position - first_copy).sum(axis=-1), np.int64)
+
+
+class SortedSamples:
+    """Samples, sorted, with the first copy of each point and the points drawn once marked."""
+
+    def __init__(self, samples: Points, n: int) -> None:
+        self.n, self.points = n, np.sort(samples)
+        starts = run_starts(self.points)
+        self.first = starts & (self.points != OUTSIDE)
+        self.lone = self.first.copy()
+        self.lone[:, :-1] &= starts[:, 1:]
+        self._below = {0: np.zeros((2, len(samples)))}
+
+    def below(self, point: int) -> Floats:
+        """The numbers of distinct and of once-seen points before this one."""
+        if point not in self._below:
+            earlier = self.points < point
+            self._below[point] = np.array([count_marks(self.first & earlier), count_marks(self.lone & earlier)])
+        return self._below[point]
+
+
+def count_marks(marks: NDArray[np.bool_]) -> Floats:
+    """The marks in each row. Packing them is several times faster than summing booleans."""
+    return np.asarray(np.bitwise_count(np.packbits(marks, axis=1)).sum(axis=1), np.float64)

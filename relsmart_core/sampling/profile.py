@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from relsmart_core.errors import InputError
-from relsmart_core.numerics import EXACT_COUNT, Counts, typed
+from relsmart_core.numerics import EXACT_COUNT, Counts, as_decimal
 from relsmart_core.protocols import MAX_M, MAX_N, Floats, Method
 from relsmart_core.sampling.limit import limit_error, limit_occupancy
 from relsmart_core.sampling.rounds import exact_occupancy, is_saturated
@@ -69,7 +69,7 @@ def draw_occupancy(rng: Generator, points: int, draws: Counts) -> tuple[Counts, 
 
 def _size(name: str, value: int | float, least: int, most: int) -> int:
     if isinstance(value, float) and value.is_integer():
-        value = int(typed(value))
+        value = int(as_decimal(value))
     if not (isinstance(value, Integral) and least <= value <= most):
         raise InputError(f"Got {name} = {value!r}; use a whole number from {least} to {most:.0e}.")
     return int(value)

@@ -4,11 +4,8 @@ from math import ceil, log, sqrt
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from relsmart_core.protocols import Floats
-
-Ints = NDArray[np.int64]
+from relsmart_core.protocols import Floats, Ints
 
 SPARSE = 8
 """While draws² is at most this many times the points, following each repeat is the cheaper method."""

@@ -5,22 +5,21 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from relsmart_core.certifiers.own_error import own_error_curve
 from relsmart_core.certifiers.paper import Paper, paper_bound, paper_curve
-from relsmart_core.certifiers.plugin import TARGETS, plugin_curve
+from relsmart_core.certifiers.plugin import plugin_curve
 from relsmart_core.certifiers.repeat import Repeat, repeat_curve
+from relsmart_core.classes.set_system import SetSystem
 from relsmart_core.errors import InputError
+from relsmart_core.learners import erm, oig
+from relsmart_core.learners.bayes import bayes_curve
+from relsmart_core.learners.guessing import guessing_bound, guessing_curve
+from relsmart_core.learners.plugin_set_system import plugin_set_system_curve
+from relsmart_core.learners.validate import VERSION, any_marginal_bound, error_bound, validate_curve
+from relsmart_core.learners.vote import vote_curve
 from relsmart_core.marginals import Marginal
-from relsmart_core.protocols import MAX_M, Curve, Exact, Instance, Problem, Route, Sampler, Setting
-from relsmart_core.set_system.bayes import bayes_curve
-from relsmart_core.set_system.listed import listed_curve, plugin_learner_curve
-from relsmart_core.set_system.posterior import step
-from relsmart_core.set_system.system import SetSystem
-from relsmart_core.set_system.validate import SEAMS, any_marginal_bound, error_bound, guessing_bound
-
-_VERSION = "validate-1"
-_ANY_TARGET = ("any",)
-
-Bound = Callable[[SetSystem, int], float]
+from relsmart_core.protocols import Curve, Instance, Problem, Sampler, Setting
+from relsmart_core.solvers.posterior import step
 
 
 def paper_certifier(system: SetSystem) -> Paper:
@@ -33,31 +32,10 @@ def repeat_certifier(system: SetSystem) -> Repeat:
     return Repeat(system.n, system.zeros, any_marginal_bound, "validate")
 
 
-def _bound_curve(bound: Bound, system: SetSystem, targets: tuple[str, ...], certifies: str | None) -> Curve:
-    def prepare(m: int) -> Exact:
-        return Exact(targets, [bound(system, m)])
-
-    return Curve(_VERSION, MAX_M, lambda m: Route("exact", 2e-3, "upper"), prepare, certifies, SEAMS)
-
-
-def _learner(name: str, bound: Bound, system: SetSystem, sampler: Sampler) -> Curve:
-    """A learner that knows S: its upper bound, or on request its runs on a drawn class."""
-    if sampler == "literal":
-        return listed_curve(name, system, sampler)
-    if sampler == "profile":
-        raise InputError(f'Got sampler = "profile", but a formula bounds the error of {name}; use "auto".')
-    return _bound_curve(bound, system, _ANY_TARGET, None)
-
-
-def _own_error(learner: str, bound: Bound, system: SetSystem, sampler: Sampler) -> Curve:
-    """A certifier that outputs its learner's error on every sample from S. No sampler can change that."""
-    return replace(_bound_curve(bound, system, TARGETS, learner), restricted=True)
-
-
 def _versioned(build: Callable[[Sampler], Curve], sampler: Sampler) -> Curve:
-    """A shared certifier, whose values here also depend on this package's bounds."""
+    """A shared certifier, whose values here also depend on the bounds on `validate`."""
     curve = build(sampler)
-    return replace(curve, version=f"{curve.version}/{_VERSION}")
+    return replace(curve, version=f"{curve.version}/{VERSION}")
 
 
 def _plug_certifier(system: SetSystem, learner: str, certifier: Any, sampler: Sampler) -> Curve:
@@ -84,17 +62,19 @@ def _set_system(setting: Setting) -> Instance:
         horizon=_horizon(system),
         learners={
             "bayes": partial(bayes_curve, system),
-            "validate": partial(_learner, "validate", error_bound, system),
-            "guessing": partial(_learner, "guessing", guessing_bound, system),
-            **{name: partial(listed_curve, name, system) for name in ("vote", "erm", "oig")},
+            "validate": partial(validate_curve, system),
+            "guessing": partial(guessing_curve, system),
+            "vote": partial(vote_curve, system),
+            "erm": partial(erm.set_system_curve, system),
+            "oig": partial(oig.set_system_curve, system),
         },
         certifiers={
             "paper": partial(_versioned, partial(paper_curve, paper_certifier(system), Marginal())),
             "repeat": partial(_versioned, partial(repeat_curve, repeat_certifier(system), Marginal())),
-            "support": partial(_own_error, "guessing", guessing_bound, system),
-            "known": partial(_own_error, "validate", error_bound, system),
+            "support": partial(own_error_curve, "guessing", guessing_bound, system),
+            "known": partial(own_error_curve, "validate", error_bound, system),
         },
-        plug_learner=partial(plugin_learner_curve, system),
+        plug_learner=partial(plugin_set_system_curve, system),
         plug_certifier=partial(_plug_certifier, system, "validate"),
         predicted={
             (learner, certifier): exponent if learner == "bayes" else 0.0
@@ -114,11 +94,12 @@ def _tagged(setting: Setting) -> Instance:
         n=system.n,
         horizon=_horizon(system),
         learners={
-            "tag": partial(_learner, "validate", error_bound, system),
+            "tag": partial(validate_curve, system),
             "blind": partial(bayes_curve, system),
-            **{name: partial(listed_curve, name, system) for name in ("erm", "oig")},
+            "erm": partial(erm.set_system_curve, system),
+            "oig": partial(oig.set_system_curve, system),
         },
-        certifiers={"known": partial(_own_error, "tag", error_bound, system)},
+        certifiers={"known": partial(own_error_curve, "tag", error_bound, system)},
         plug_certifier=partial(_plug_certifier, system, "tag"),
         landmarks=(system.zeros,),
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.random import default_rng
 
-from relsmart_core.numerics import binomial_counts, ceil_power, floor_power, miss_chance, typed
+from relsmart_core.numerics import as_decimal, binomial_counts, ceil_power, floor_power, miss_chance
 from tolerances import assert_moments, cdf_slack
 
 TRIALS = 200_000
@@ -13,7 +13,7 @@ TRIALS = 200_000
 @pytest.mark.parametrize("beta", [0.05, 0.075, 0.1, 0.12, 0.5, 0.999])
 @pytest.mark.parametrize("n", [1, 2, 1024, 10**20 - 1, 10**20, 10**20 + 1, 3**200, 10**100])
 def test_powers_bracket_the_true_value(n, beta):
-    for exponent in (1 - typed(beta), Fraction(1, 2) + 3 * typed(beta)):
+    for exponent in (1 - as_decimal(beta), Fraction(1, 2) + 3 * as_decimal(beta)):
         top, bottom = exponent.as_integer_ratio()
         below, above = floor_power(n, exponent), ceil_power(n, exponent)
         assert below**bottom <= n**top < (below + 1) ** bottom
@@ -21,9 +21,13 @@ def test_powers_bracket_the_true_value(n, beta):
 
 
 def test_a_long_decimal_is_read_as_typed():
-    assert floor_power(10**10, 1 - typed(0.30000000000000004)) == 10**7 - 1
-    assert ceil_power(10**10, 1 - typed(0.29999999999999993)) == 10**7 + 1
-    assert (ceil_power(7, typed(1e-60)), floor_power(7, 1 - typed(1e-60)), ceil_power(7, 1 - typed(1e-60))) == (2, 6, 7)
+    assert floor_power(10**10, 1 - as_decimal(0.30000000000000004)) == 10**7 - 1
+    assert ceil_power(10**10, 1 - as_decimal(0.29999999999999993)) == 10**7 + 1
+    assert (
+        ceil_power(7, as_decimal(1e-60)),
+        floor_power(7, 1 - as_decimal(1e-60)),
+        ceil_power(7, 1 - as_decimal(1e-60)),
+    ) == (2, 6, 7)
 
 
 def test_miss_chance():

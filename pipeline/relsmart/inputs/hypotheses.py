@@ -10,8 +10,9 @@ import numpy as np
 
 from relsmart.inputs import sheets
 from relsmart.inputs.sheets import Row
+from relsmart_core.classes.hypotheses import check_size, label_matrix
 from relsmart_core.errors import InputError
-from relsmart_core.explicit.classes import Bools, check_size, label_matrix
+from relsmart_core.protocols import Bools
 
 Names = tuple[str, ...] | None
 

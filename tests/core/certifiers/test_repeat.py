@@ -7,8 +7,8 @@ from numpy.random import default_rng
 from scipy.stats import binom
 
 from relsmart_core import OUTSIDE, InputError, Marginal
-from relsmart_core.certifiers.repeat import Repeat, Rule, log_all_distinct, log_no_repeat, repeat_curve
-from relsmart_core.weights.majority import worst_majority_error
+from relsmart_core.certifiers.repeat import PrefixRule, Repeat, log_all_distinct, log_no_repeat, repeat_curve
+from relsmart_core.learners.majority import worst_majority_error
 from tolerances import mean_slack
 
 
@@ -57,7 +57,7 @@ def test_certificate_is_never_below_majoritys_error(n, heavy, sizes):
 @pytest.mark.parametrize("factor", [0.5, 0.9])
 def test_the_same_check_rejects_a_lowered_value(factor):
     rule = Repeat(600, 20).rule(11)
-    assert least_slack(lambda m: Rule(rule.prefix, factor * rule.value), 600, 20, [11]) < -1e-3
+    assert least_slack(lambda m: PrefixRule(rule.prefix, factor * rule.value), 600, 20, [11]) < -1e-3
 
 
 def two_level_pass(p, n, heavy, draws):

@@ -9,10 +9,10 @@ from relsmart_core.claims import minority, set_system, tester
 from relsmart_core.claims.conditions import threshold
 from relsmart_core.claims.families import atom_oig_error, atom_rate
 from relsmart_core.claims.verdicts import Claim
+from relsmart_core.classes.weights import FewWeights, members
 from relsmart_core.explicit import expected_errors
 from relsmart_core.marginals import Marginal
 from relsmart_core.sampling.literal import point_sampler
-from relsmart_core.weights.classes import Listed, members
 
 
 def slack(trials):
@@ -86,7 +86,7 @@ def test_the_tester_starts_to_work_where_a_normal_vote_does():
 
 def test_oig_under_an_atom_matches_enumeration():
     n, rare = 7, 3
-    hypotheses = np.pad(members(Listed(n, (0, rare, n - rare))), ((0, 0), (1, 0)))
+    hypotheses = np.pad(members(FewWeights(n, (0, rare, n - rare))), ((0, 0), (1, 0)))
     for m in range(rare):
         errors = expected_errors("oig", hypotheses, m=m, marginal=Marginal("two-level", heavy=1, mass=0.5))
         assert errors.max() == pytest.approx(atom_oig_error(n, m))

@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 from scipy.stats import hypergeom
 
+from relsmart_core.classes.set_system import SetSystem, draw_class
 from relsmart_core.errors import InputError
 from relsmart_core.explicit import expected_errors
 from relsmart_core.protocols import MAX_M, Exact, Setting
 from relsmart_core.registry import find_problem
-from relsmart_core.set_system.listed import draw_class
-from relsmart_core.set_system.system import SetSystem
 
 
 def build(n, beta=0.1, problem="set-system"):

@@ -8,13 +8,12 @@ import pytest
 from numpy.random import default_rng
 
 from relsmart_core import Exact, InputError, Marginal, Setting
+from relsmart_core.classes.constructions import ByWeight
+from relsmart_core.classes.weights import FewWeights, Periodic
+from relsmart_core.instances import instance_of
 from relsmart_core.protocols import MAX_M
 from relsmart_core.registry import find_problem
-from relsmart_core.weights.classes import Listed, Periodic
-from relsmart_core.weights.exact import exact_curve
-from relsmart_core.weights.literal import literal_curve
 from relsmart_core.weights.problems import LEARNERS
-from relsmart_core.weights.profile import profile_curve
 from tolerances import cdf_distance, cdf_slack, mean_slack
 
 with (Path(__file__).parents[2] / "reference" / "errors.csv").open() as file:
@@ -29,11 +28,15 @@ def build(problem, **setting):
     return find_problem(problem).build(Setting(**setting))
 
 
+def curve_on(weight_class, learner, sampler):
+    return instance_of(ByWeight(weight_class, Marginal()), Setting(), label="c", horizon=1).learners[learner](sampler)
+
+
 def reference_class(row):
     n, rare = int(row["n"]), int(row["M"] or 0)
     if row["problem"] == "minority":
-        return Listed(n, (0, rare, n - rare))
-    return {"singletons": Listed(n, (0, 1)), "parity": Periodic(n, 2), "cube": Periodic(n, 1)}[row["problem"]]
+        return FewWeights(n, (0, rare, n - rare))
+    return {"singletons": FewWeights(n, (0, 1)), "parity": Periodic(n, 2), "cube": Periodic(n, 1)}[row["problem"]]
 
 
 def assert_samples_to(curve, m, expected, trials=20_000):
@@ -46,10 +49,10 @@ def assert_samples_to(curve, m, expected, trials=20_000):
 @pytest.mark.parametrize("row", REFERENCE, ids=lambda row: "-".join(list(row.values())[:5]))
 def test_reference_errors_by_every_route(row):
     weight_class, learner, m = reference_class(row), row["learner"], int(row["m"])
-    errors = exact_curve(weight_class, learner).prepare(m).values
+    errors = curve_on(weight_class, learner, "exact").prepare(m).values
     assert max(errors) == pytest.approx(float(row["error"]), abs=1e-11)
-    for curve in (profile_curve, literal_curve):
-        assert_samples_to(curve(weight_class, learner), m, errors)
+    for sampler in ("profile", "literal"):
+        assert_samples_to(curve_on(weight_class, learner, sampler), m, errors)
 
 
 @pytest.mark.parametrize(
@@ -66,9 +69,9 @@ def test_problems_build_the_reference_classes(problem, n, beta):
 @pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize("m", [42, 90, 700])
 def test_profile_matches_literal_in_distribution(learner, m):
-    weight_class, rng, trials = Listed(300, (0, 7, 40, 260)), default_rng(2), 10_000
+    weight_class, rng, trials = FewWeights(300, (0, 7, 40, 260)), default_rng(2), 10_000
     ours, theirs = (
-        curve(weight_class, learner).prepare(m).draw(rng, trials) for curve in (profile_curve, literal_curve)
+        curve_on(weight_class, learner, sampler).prepare(m).draw(rng, trials) for sampler in ("profile", "literal")
     )
     for column in range(4):
         assert cdf_distance(ours[:, column].round(9), theirs[:, column].round(9)) < 2 * cdf_slack(trials)
@@ -114,8 +117,8 @@ def test_parity_is_learned_with_the_last_unseen_point(n):
 @pytest.mark.parametrize("m", [0, 1, 2, 4, 9, 30])
 def test_majority_finds_the_worst_of_all_weights(problem, m):
     n = 101
-    everything = Listed(n, tuple(range(0, n + 1, 2 if problem == "parity" else 1)))
-    worst = max(exact_curve(everything, "majority").prepare(m).values)
+    everything = FewWeights(n, tuple(range(0, n + 1, 2 if problem == "parity" else 1)))
+    worst = max(curve_on(everything, "majority", "exact").prepare(m).values)
     assert max(build(problem, n=n).learners["majority"]("exact").prepare(m).values) == pytest.approx(worst)
 
 
@@ -149,14 +152,15 @@ def test_the_minority_instance_states_the_theory():
 def test_labels_tell_marginals_and_families_apart():
     zipf = Marginal("zipf", exponent=1)
     assert build("cube", n=3, marginal=zipf).label == "cube, zipf(exponent=1)"
-    assert build("cube", n=3, family=(Marginal(), zipf)).label == "cube, family {uniform, zipf(exponent=1)}"
+    assert build("cube", n=3, family=(Marginal(), zipf)).label == "cube, family [uniform, zipf(exponent=1)]"
 
 
 def test_a_small_class_is_listed_for_the_other_learners():
     instance = build("parity", n=4)
     assert max(instance.learners["optimal"]("auto").prepare(3).values) == pytest.approx(0.1640625)
     assert max(instance.learners["erm-random"]("exact").prepare(0).values) == pytest.approx(0.5)
-    assert max(instance.certifiers["best"]("auto").prepare(1).values) >= 0.375 - 1e-9
+    # Sound on its own marginal alone, `best` is `optimal`: one draw reveals nothing of the other three points.
+    assert max(instance.certifiers["best"]("auto").prepare(1).values) == pytest.approx(3 / 4 / 2)
 
 
 @pytest.mark.parametrize(
@@ -165,7 +169,7 @@ def test_a_small_class_is_listed_for_the_other_learners():
         (lambda: build("minority", n=100, beta=1.0), "beta = 1.0"),
         (lambda: build("minority", n=100), "needs beta"),
         (lambda: build("cube", n=10**101), "from 1 to 1e"),
-        (lambda: build("cube", n=10**8, marginal=Marginal("zipf", exponent=1)), "use n up to"),
+        (lambda: build("cube", n=10**8, marginal=Marginal("zipf", exponent=1)).learners["erm"]("auto"), "use n up to"),
         (lambda: build("cube", n=40).learners["optimal"]("auto"), "at most 5000 members"),
         (lambda: build("cube", n=40).plug_learner(object(), "auto"), "plug-in learner"),
         (lambda: build("cube", n=10**20).learners["erm"]("literal"), r"n = 1e\+20"),

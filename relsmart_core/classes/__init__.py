@@ -1,0 +1,1 @@
+"""Hypothesis classes, and constructions: a class together with its marginal."""

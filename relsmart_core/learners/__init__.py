@@ -1,0 +1,1 @@
+"""The built-in learners, one in each file, and the contract for a user's own."""

@@ -1,0 +1,1 @@
+"""Routes: the ways to compute a learner's curve. `choose` picks one."""

@@ -1,0 +1,75 @@
+"""A learner on a listed class, with every member for a target: by enumerating the samples, or by drawing them."""
+
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from relsmart_core.classes.constructions import Listed
+from relsmart_core.errors import InputError
+from relsmart_core.limits import AUTO_SECONDS, EXACT_SECONDS, check_m, largest_m
+from relsmart_core.numerics import EXACT_COUNT
+from relsmart_core.protocols import Curve, Exact, Experiment, Floats, Route, Sampler
+from relsmart_core.routes.learner import Learner, ListedLoss
+from relsmart_core.sampling.counts import count_samples, draw_counts, list_samples
+
+VERSION = "explicit-2"
+
+MAX_SAMPLES = 5 * 10**6
+"""The most samples that are ever enumerated."""
+
+BATCH_ENTRIES = 2**20
+
+
+def listed_curve(learner: Learner, rule: ListedLoss, listed: Listed, sampler: Sampler) -> Curve:
+    """``auto`` is exact where that is cheap, and always for a learner that reads only its labels."""
+    size, points, mass, on_labels = listed.size, listed.n, listed.mass, learner.on_labels
+    batch = max(1, BATCH_ENTRIES // (size + points))
+
+    def trial_seconds(m: int) -> float:
+        return rule.seconds(size, points, m) + 4e-9 * points + 4e-8 * min(m, points)
+
+    def exact_seconds(m: int) -> float:
+        if on_labels:
+            return 1e-4 + size * (1e-6 + 2e-9 * points)
+        samples = count_samples(mass, m + learner.extra_draws, rule.cap)
+        return 2e-4 + samples * trial_seconds(points // 2) if samples <= MAX_SAMPLES else np.inf
+
+    def route(m: int) -> Route:
+        check_m(m)
+        seconds = exact_seconds(m)
+        if sampler == "literal" or (sampler == "auto" and seconds > AUTO_SECONDS and not on_labels):
+            return Route("literal", trial_seconds(m), guessed=size > rule.predictable)
+        if seconds > EXACT_SECONDS:
+            raise InputError(
+                f"At m = {m} there are too many samples to enumerate for {learner.name} on {size:,} hypotheses "
+                f"and {points:,} points. Use sampler = 'literal' or 'auto', or m up to {reach}."
+            )
+        return Route("exact", seconds)
+
+    def draw(m: int, rng: Generator, trials: int) -> Floats:
+        losses = np.empty((trials, size))
+        for start in range(0, trials, batch):
+            counts = draw_counts(rng, mass, m + learner.extra_draws, min(batch, trials - start))
+            losses[start : start + batch] = rule.loss(listed.hypotheses, mass, counts, m)
+        return losses
+
+    def prepare(m: int) -> Experiment | Exact:
+        hypotheses = listed.hypotheses
+        if route(m).method == "literal":
+            return Experiment(hypotheses.names, partial(draw, m))
+        if on_labels:
+            zeros, ones = hypotheses.label_masses(mass)
+            return Exact(hypotheses.names, on_labels.error(ones, m, zeros))
+        errors = np.zeros(size)
+        for counts, chance in list_samples(mass, m + learner.extra_draws, rule.cap, batch):
+            errors += np.einsum("s,sh->h", chance, rule.loss(hypotheses, mass, counts, m))
+        return Exact(hypotheses.names, errors.clip(0, 1))
+
+    reach = largest_m(lambda m: exact_seconds(m) <= EXACT_SECONDS) if sampler == "exact" else EXACT_COUNT
+    return Curve(VERSION, reach, route, prepare)
+
+
+def grouping_seconds(size: int, points: int) -> float:
+    """The modelled cost of grouping a class by its labels on a sample, with which most losses start."""
+    return 1e-6 + size * (1e-8 + 1e-11 * points)

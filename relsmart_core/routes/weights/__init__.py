@@ -1,0 +1,1 @@
+"""The routes on a class defined by its allowed weights."""

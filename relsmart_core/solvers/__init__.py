@@ -1,0 +1,1 @@
+"""Exact computations that learners and certifiers share: orientations, linear programs and dimensions."""
