@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from relsmart_core.errors import InputError, unknown
+from relsmart_core.explicit.arguments import FamilyLike, MarginalLike, as_family, as_marginal
 from relsmart_core.explicit.classes import Hypotheses, HypothesisClass
 from relsmart_core.explicit.curves import EXACT_SECONDS, learner_curve
 from relsmart_core.explicit.losses import LOSSES
 from relsmart_core.explicit.plugin import plugin_learner_curve
 from relsmart_core.explicit.programs import Program, TableLearner
 from relsmart_core.explicit.samples import masses
-from relsmart_core.explicit.sufficient import Family, family_masses, family_members
+from relsmart_core.explicit.sufficient import family_masses
 from relsmart_core.marginals import Marginal
 from relsmart_core.protocols import Exact, Floats
 
@@ -36,7 +37,7 @@ class Excess:
         return self.marginals[(self.errors - self.certifiable).argmax()]
 
 
-def expected_errors(learner: Any, hypotheses: Hypotheses, *, m: int, marginal: Marginal | None = None) -> Floats:
+def expected_errors(learner: Any, hypotheses: Hypotheses, *, m: int, marginal: MarginalLike = None) -> Floats:
     """A learner's exact expected error after m draws, on each distinct hypothesis as the target.
 
     The learner is "majority", "erm", "erm-random" or "oig", or a deterministic plug-in.
@@ -45,7 +46,7 @@ def expected_errors(learner: Any, hypotheses: Hypotheses, *, m: int, marginal: M
     array([0.25, 0.5 , 0.25])
     """
     hypotheses = HypothesisClass.of(hypotheses)
-    mass = masses(marginal or Marginal(), hypotheses.points)
+    mass = masses(as_marginal(marginal), hypotheses.points)
     if not isinstance(learner, str):
         curve = plugin_learner_curve(hypotheses, mass, learner, "exact")
     elif learner in LOSSES:
@@ -57,8 +58,8 @@ def expected_errors(learner: Any, hypotheses: Hypotheses, *, m: int, marginal: M
     return np.asarray(cell.values)
 
 
-def _benchmark(hypotheses: HypothesisClass, family: Family, m: int) -> tuple[tuple[Marginal, ...], Program, Floats]:
-    marginals = family_members(family, hypotheses.points)
+def _benchmark(hypotheses: HypothesisClass, family: FamilyLike, m: int) -> tuple[tuple[Marginal, ...], Program, Floats]:
+    marginals = as_family(family, hypotheses.points)
     if not marginals:
         raise InputError(f"Got family = {family!r}; list at least one marginal, or use 'subsets'.")
     program = Program(hypotheses, family_masses(marginals, hypotheses.points), m)
@@ -70,7 +71,7 @@ def _benchmark(hypotheses: HypothesisClass, family: Family, m: int) -> tuple[tup
     return marginals, program, np.array([program.certify(index).error for index in range(len(marginals))])
 
 
-def excess(learner: Any, hypotheses: Hypotheses, *, m: int, family: Family, learner_m: int | None = None) -> Excess:
+def excess(learner: Any, hypotheses: Hypotheses, *, m: int, family: FamilyLike, learner_m: int | None = None) -> Excess:
     """A learner's excess over the best error that m draws can certify, under each marginal of the family.
 
     The learner is as in `expected_errors`. It gets `learner_m` draws, by default m as well.
@@ -82,7 +83,7 @@ def excess(learner: Any, hypotheses: Hypotheses, *, m: int, family: Family, lear
     return Excess(learner, marginals, np.array(errors), certifiable)
 
 
-def least_excess(hypotheses: Hypotheses, *, m: int, family: Family) -> Excess:
+def least_excess(hypotheses: Hypotheses, *, m: int, family: FamilyLike) -> Excess:
     """The one learner whose worst excess across the family is least, with m draws on both sides.
 
     >>> non_constant = [[0, 0, 1], [0, 1, 0], [0, 1, 1], [1, 0, 0], [1, 0, 1], [1, 1, 0]]

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from relsmart_core.errors import InputError
+from relsmart_core.explicit.arguments import MarginalLike, as_marginal
 from relsmart_core.explicit.classes import Bools, Hypotheses, HypothesisClass, pack
 from relsmart_core.marginals import Marginal
 
@@ -70,7 +71,7 @@ def vc_dimension(hypotheses: Hypotheses, *, effort: float = 1e9) -> Bracket:
     return Bracket(len(best), ceiling if effort < 0 else len(best), best)
 
 
-def cover_size(hypotheses: Hypotheses, *, radius: float, marginal: Marginal | None = None) -> Bracket:
+def cover_size(hypotheses: Hypotheses, *, radius: float, marginal: MarginalLike = None) -> Bracket:
     """The fewest hypotheses of the class such that each other is within `radius` of one of them.
 
     Distance is the mass on which two hypotheses disagree, under `marginal` (default: uniform). A greedy
@@ -85,7 +86,7 @@ def cover_size(hypotheses: Hypotheses, *, radius: float, marginal: Marginal | No
         raise InputError(f"Got radius = {radius}; use a mass from 0 to 1.")
     if len(hypotheses) > MAX_COVER_HYPOTHESES:
         raise InputError(f"Got {len(hypotheses):,} hypotheses; covers take at most {MAX_COVER_HYPOTHESES:,}.")
-    near = _within(hypotheses, radius, marginal or Marginal())
+    near = _within(hypotheses, radius, as_marginal(marginal))
     cover, lower = _greedy_cover(near), _separated(near)
     if lower < len(cover) and len(near) <= _EXACT_COVER_HYPOTHESES:
         from scipy.optimize import milp

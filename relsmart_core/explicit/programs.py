@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from relsmart_core.errors import InputError
+from relsmart_core.explicit.arguments import FamilyLike, MarginalLike, as_family, as_marginal
 from relsmart_core.explicit.classes import Hypotheses, HypothesisClass, check_points
 from relsmart_core.explicit.curves import EXACT_SECONDS, MAX_DRAWS, VERSION, check_m, largest_m
 from relsmart_core.explicit.learners import consistent
 from relsmart_core.explicit.samples import Counts
-from relsmart_core.explicit.sufficient import Family, Size, Statistic, family_masses, family_members
+from relsmart_core.explicit.sufficient import Family, Size, Statistic, family_masses
 from relsmart_core.marginals import OUTSIDE, Marginal
 from relsmart_core.protocols import Curve, Exact, Floats, Route, Sampler
 
@@ -136,8 +137,10 @@ class Program:
         return minimise(cost, matrix, limit, 1 + cost, unit=float(abs(limit).max()))[:-1]
 
 
-def optimal(hypotheses: Hypotheses, *, m: int, marginal: Marginal | None = None) -> Solution:
+def optimal(hypotheses: Hypotheses, *, m: int, marginal: MarginalLike = None) -> Solution:
     """The least worst-case error after m draws, over all learners that know the marginal (default: uniform).
+
+    The marginal is a `Marginal`, or a weight for each point.
 
     >>> round(optimal([[0, 0], [0, 1], [1, 1]], m=1).error, 6)
     0.166667
@@ -145,7 +148,7 @@ def optimal(hypotheses: Hypotheses, *, m: int, marginal: Marginal | None = None)
     return best_certifiable(hypotheses, m=m, marginal=marginal, family=None)
 
 
-def best_certifiable(hypotheses: Hypotheses, *, m: int, family: Family, marginal: Marginal | None = None) -> Solution:
+def best_certifiable(hypotheses: Hypotheses, *, m: int, family: FamilyLike, marginal: MarginalLike = None) -> Solution:
     """The least mean certificate at `marginal`, over all learners and their sound certifiers.
 
     Sound (Definition 2.3) means here: under `marginal` and under each member of `family`, the certifier's
@@ -153,12 +156,12 @@ def best_certifiable(hypotheses: Hypotheses, *, m: int, family: Family, marginal
     ``"subsets"`` for all that are uniform on a set of points.
     """
     hypotheses = HypothesisClass.of(hypotheses)
-    return Program(hypotheses, _with_marginal(marginal or Marginal(), family, hypotheses.points), m).certify(0)
+    return Program(hypotheses, _with_marginal(as_marginal(marginal), family, hypotheses.points), m).certify(0)
 
 
-def _with_marginal(marginal: Marginal, family: Family, points: int) -> Floats:
+def _with_marginal(marginal: Marginal, family: FamilyLike, points: int) -> Floats:
     """The family's masses with those of `marginal` in front, and no row twice."""
-    rows = family_masses([marginal, *family_members(family, points)], points)
+    rows = family_masses([marginal, *as_family(family, points)], points)
     return np.array(list({row.tobytes(): row for row in rows}.values()))
 
 

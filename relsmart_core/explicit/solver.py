@@ -11,6 +11,17 @@ TOLERANCE = 1e-7
 
 Colours = NDArray[np.intp]
 
+_ATTEMPTS = [
+    (method, presolve, tolerance)
+    for tolerance in (1e-10, 1e-9, 1e-8)
+    for presolve in (False, True)
+    for method in ("highs-ds", "highs-ipm")
+]
+"""Nearly equal weights make nearly parallel rows, on which any one setting of HiGHS can stall.
+
+Every answer faces the same check, so the first that passes will do.
+"""
+
 
 def minimise(cost: Floats, matrix: coo_array, limit: Floats, upper: Floats, *, unit: float) -> Floats:
     """An x with 0 ≤ x ≤ `upper` and ``matrix @ x ≤ limit`` that minimises ``cost @ x``.
@@ -28,23 +39,26 @@ def minimise(cost: Floats, matrix: coo_array, limit: Floats, upper: Floats, *, u
     # HiGHS drops entries below 1e-9, and rare samples have chances far smaller: give each column a 1.
     scale = np.maximum(abs(folded).max(axis=0).toarray(), abs(folded_cost)).clip(1e-290)
     unit = max(unit, 1e-290)
-    result = linprog(
-        folded_cost / scale,
-        A_ub=folded * (1 / scale),
-        b_ub=row_mean @ limit / unit,
-        bounds=np.column_stack([np.zeros(len(scale)), folded_upper * scale / unit]),
-        method="highs-ds",
-        options={"presolve": False, "primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
-    )
-    if not result.success:
-        raise ArithmeticError(f"HiGHS did not solve the linear program: {result.message}")
-    x: Floats = ((result.x * unit).clip(0, folded_upper * scale) / scale)[columns]
-    prices = (-result.ineqlin.marginals).clip(0) @ row_mean
-    floor = (cost + prices @ matrix).clip(max=0) @ upper - prices @ limit
-    miss = max((matrix @ x - limit).max(), cost @ x - floor)
-    if not miss <= TOLERANCE:
-        raise ArithmeticError(f"HiGHS solved the linear program only to {miss:.1e}, and not to {TOLERANCE}.")
-    return x
+    scaled = {
+        "c": folded_cost / scale,
+        "A_ub": folded * (1 / scale),
+        "b_ub": row_mean @ limit / unit,
+        "bounds": np.column_stack([np.zeros(len(scale)), folded_upper * scale / unit]),
+    }
+    least_miss = np.inf
+    for method, presolve, tolerance in _ATTEMPTS:
+        tolerances = {"primal_feasibility_tolerance": tolerance, "dual_feasibility_tolerance": tolerance}
+        result = linprog(**scaled, method=method, options={"presolve": presolve, **tolerances})
+        if not result.success:
+            continue
+        x: Floats = ((result.x * unit).clip(0, folded_upper * scale) / scale)[columns]
+        prices = (-result.ineqlin.marginals).clip(0) @ row_mean
+        floor = (cost + prices @ matrix).clip(max=0) @ upper - prices @ limit
+        miss = np.maximum((matrix @ x - limit).max(), cost @ x - floor)
+        if miss <= TOLERANCE:
+            return x
+        least_miss = min(least_miss, miss)
+    raise ArithmeticError(f"HiGHS solved the linear program only to {least_miss:.1e}, and not to {TOLERANCE}.")
 
 
 def _fingerprint(values: Floats) -> NDArray[np.uint64]:

@@ -8,9 +8,11 @@ from relsmart_core.errors import InputError
 from relsmart_core.explicit import (
     HypothesisClass,
     best_certifiable,
+    cover_size,
     excess,
     expected_errors,
     explicit_instance,
+    hamming_ball,
     intervals,
     least_excess,
     optimal,
@@ -21,6 +23,8 @@ from relsmart_core.explicit.losses import LOSSES
 from relsmart_core.explicit.samples import masses
 from relsmart_core.marginals import Marginal
 from relsmart_core.protocols import Setting
+
+SUBSETS_OF_THREE = [Marginal("weights", values=row) for row in product((1, 0), repeat=3) if any(row)]
 
 
 def random_case(seed):
@@ -103,7 +107,7 @@ def test_a_larger_family_certifies_less_even_at_large_m(marginal, sizes):
 
 
 def test_a_wrong_answer_from_the_solver_is_caught(monkeypatch):
-    monkeypatch.setattr(solver, "linprog", lambda cost, **options: linprog(-cost, **options))
+    monkeypatch.setattr(solver, "linprog", lambda c, **options: linprog(-c, **options))
     with pytest.raises(ArithmeticError):
         optimal(thresholds(3), m=2)
 
@@ -111,3 +115,39 @@ def test_a_wrong_answer_from_the_solver_is_caught(monkeypatch):
 def test_a_table_is_for_one_sample_size():
     with pytest.raises(InputError, match="samples of 2"):
         optimal(thresholds(3), m=2).learner.fit([0], [1])
+
+
+def test_nearly_equal_weights_give_the_uniform_value():
+    cube = hamming_ball(3, 3)
+    near = best_certifiable(cube, m=2, marginal=[0.33333333, 0.33333333, 0.33333334], family="subsets")
+    assert near.error == pytest.approx(certifiable_by_definition(cube, SUBSETS_OF_THREE, 2), abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_slight_change_of_weights_changes_the_value_slightly(seed):
+    """Equal weights become nearly equal and zeros become tiny, on which the solver's first setting can stall."""
+    rng = np.random.default_rng(seed)
+    hypotheses = [hamming_ball(3, 3), intervals(3), thresholds(3)][seed % 3]
+    plain, m = SUBSETS_OF_THREE[rng.choice([0, 0, 1, 3, 6])], int(rng.integers(1, 4))
+    weights = plain.values + 10 ** -rng.uniform(7.5, 11) * rng.random(3)
+    found = best_certifiable(hypotheses, m=m, marginal=weights, family="subsets")
+    assert found.error == pytest.approx(certifiable_by_definition(hypotheses, [plain, *SUBSETS_OF_THREE], m), abs=1e-6)
+
+
+@pytest.mark.parametrize("given", [[5, 3, 2], np.array([0.5, 0.3, 0.2]), {"kind": "weights", "values": [5, 3, 2]}])
+def test_a_marginal_may_be_given_as_its_weights(given):
+    """On the cube, a learner can only guess on a new point, and the worst ERM errs on it."""
+    cube, unseen = hamming_ball(3, 3), sum(p * (1 - p) ** 2 for p in (0.5, 0.3, 0.2))
+    assert optimal(cube, m=2, marginal=given).error == pytest.approx(unseen / 2)
+    assert expected_errors("erm", cube, m=2, marginal=given) == pytest.approx(unseen)
+    assert cover_size([[0, 0, 0], [0, 0, 1]], radius=0.25, marginal=given).upper == 1
+    for family in ([given], given):
+        assert best_certifiable(cube, m=2, marginal=given, family=family).error == pytest.approx(unseen / 2)
+        assert excess("erm", cube, m=2, family=family).worst == pytest.approx(unseen / 2)
+        assert least_excess(cube, m=2, family=family).worst == pytest.approx(0, abs=1e-7)
+
+
+@pytest.mark.parametrize("given", [0.5, [1, 2], [], [[1, 2, 3]], [1, -1, 1], ["a", "b", "c"], "zipf", {"a": 1}, {1, 2}])
+def test_anything_else_is_refused_as_a_marginal(given):
+    with pytest.raises(InputError):
+        optimal(thresholds(3), m=2, marginal=given)
