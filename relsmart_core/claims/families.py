@@ -1,7 +1,9 @@
 """Section 5: how relatively smart learning depends on the family of marginals."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import combinations
 from math import ceil, comb, e, exp, isqrt
 
@@ -9,7 +11,7 @@ from numpy.random import Generator
 from scipy.special import bdtrc
 
 from relsmart_core.certifiers.repeat import log_all_distinct
-from relsmart_core.claims.minority import ETA
+from relsmart_core.claims.blowups import ETA, allowed_error, allowed_samples, ceiling_claim
 from relsmart_core.claims.set_system import hopeless_size, theorem_from_n
 from relsmart_core.claims.verdicts import Claim, measure, show
 from relsmart_core.explicit import least_excess
@@ -17,7 +19,7 @@ from relsmart_core.explicit.solver import TOLERANCE
 from relsmart_core.explicit.sufficient import Family
 from relsmart_core.marginals import Marginal
 from relsmart_core.numerics import miss_chance
-from relsmart_core.protocols import Setting
+from relsmart_core.protocols import Instance, Setting
 from relsmart_core.set_system.problems import SET_SYSTEM, TAGGED
 from relsmart_core.set_system.system import SetSystem
 from relsmart_core.weights.classes import Listed, members
@@ -50,17 +52,19 @@ def atom_oig_error(n: int, m: int) -> float:
 
 def _corollary_5_1() -> Claim:
     n, rare, m = 10**8, 10**6, 40
-    rate, draws = atom_rate(n, rare, m), ceil(e * m**2 / ETA)
+    rate, draws = atom_rate(n, rare, m), allowed_samples(m)
     return Claim(
         "Corollary 5.1",
         "Theorem 3.2 holds in any family with the uniform marginal on each finite set in a member's support.",
         atom_oig_error(n, draws),
         "<=",
-        e * rate + ETA,
+        allowed_error(rate),
         scope="fixed instances",
-        detail=f"Put half of the mass on one atom, and half on a minority row with n = {show(n)}, M = {show(rare)}. "
+        detail='A one-word slip: "set" should be "multiset". The sentence before the corollary has it right, '
+        "as closure under empirical distributions, and so read the corollary holds. Sets alone are not enough: "
+        f"put half of the mass on one atom, and half on a minority row with n = {show(n)}, M = {show(rare)}. "
         f"No uniform marginal looks like that, so {m} samples certify {rate:.2g}. The value is OIG's error after "
-        f"{draws}, for η = {ETA}. The proof needs multisets, not sets.",
+        f"{draws}, for η = {ETA}.",
     )
 
 
@@ -95,6 +99,47 @@ def _three_points() -> Claim:
     )
 
 
+def _corollary_5_4(rng: Generator, instance: Instance, system: SetSystem) -> Iterator[Claim]:
+    """That a learner keeps up takes an upper bound on its error, and that none does a lower bound on all."""
+    errors = {name: partial(measure, rng, instance.learners[name]("auto")) for name in ("validate", "bayes", "occam")}
+    rates = {name: partial(measure, rng, instance.certifiers[name]("auto")) for name in ("support", "repeat")}
+    from_n = theorem_from_n(system.beta)
+    yield Claim(
+        "Corollary 5.4, one marginal",
+        "In a family of one marginal, a learner keeps up with any certifier: with e·m²/η samples it errs at most η.",
+        errors["validate"](allowed_samples(_FEW))[0],
+        "<=",
+        ETA,
+        "bound",
+        from_n=from_n,
+        detail=f"The upper bound on validate, at m = {_FEW}. The certificate is taken as 0, since the certifier known "
+        "outputs that same bound.",
+    )
+    m = isqrt(int(ETA * hopeless_size(system) / e))
+    (error, method), (rate, _) = errors["bayes"](allowed_samples(m)), rates["support"](m)
+    yield Claim(
+        "Corollary 5.4, the sets' marginals",
+        "In the family of all the sets' marginals, no learner keeps up with e·m²/η samples.",
+        error,
+        ">",
+        allowed_error(rate),
+        method,
+        from_n=from_n,
+        vacuous=allowed_error(rate) >= 1 / 2,
+        detail=f"The lower bound bayes, at one size and m = {show(m)}, where support certifies {rate:.3g}.",
+    )
+    keeps_up = ceiling_claim(
+        "Corollary 5.4",
+        "In the family of every marginal, a learner keeps up again: with e·m²/η samples, its error minus e times the "
+        "certified rate, minus η, is at most 0.",
+        errors["occam"],
+        rates["repeat"],
+        heavy=system.zeros,
+        of="occam, the upper bound on any ERM on the set system",
+    )
+    yield replace(keeps_up, method="bound", from_n=from_n)
+
+
 def claims(rng: Generator, n: int, beta: float) -> Iterator[Claim]:
     plain, tagged = SET_SYSTEM.build(Setting(n, beta)), TAGGED.build(Setting(n, beta))
     many, from_n = hopeless_size(SetSystem(n, beta)), theorem_from_n(beta)
@@ -111,31 +156,12 @@ def claims(rng: Generator, n: int, beta: float) -> Iterator[Claim]:
             f"{who} errs more with n^(1−β) samples than e times the rate that {_FEW} certify, plus η.",
             error,
             ">",
-            e * rate + ETA,
+            allowed_error(rate),
             method,
             from_n=from_n,
-            vacuous=e * rate + ETA >= 1 / 2,
+            vacuous=allowed_error(rate) >= 1 / 2,
             detail=f"One size of a statement about all large n. {certifier} certifies {rate:.3g}; η = {ETA}.",
         )
     yield _guessing()
-
-    few = isqrt(int(ETA * many / e))
-    best, method = measure(rng, plain.learners["bayes"]("auto"), many)
-    fixed, _ = measure(rng, plain.learners["validate"]("auto"), many)
-    known, support, repeat = (
-        e * measure(rng, plain.certifiers[name]("auto"), few)[0] + ETA for name in ("known", "support", "repeat")
-    )
-    yield Claim(
-        "Corollary 5.4",
-        "With e·m²/η samples, the best learner keeps up with the certifier for one marginal, not with that for "
-        "all the sets' marginals, and again with that for every marginal.",
-        min(known - fixed, best - support, repeat - best),
-        ">",
-        0,
-        method,
-        from_n=from_n,
-        vacuous=support >= 1 / 2,
-        detail=f"The least of the three margins, at one size and m = {show(few)}: {known - fixed:.3g} against "
-        f"known, {best - support:.3g} against support and {repeat - best:.3g} against repeat.",
-    )
+    yield from _corollary_5_4(rng, plain, SetSystem(n, beta))
     yield _three_points()

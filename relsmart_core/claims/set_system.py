@@ -1,21 +1,23 @@
 """Section 4: Theorem 4.1 and its lemmas, on the random set system."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import exp, log
 
 from numpy.random import Generator
 from scipy.special import bdtr
 
+from relsmart_core.claims.blowups import exponent_claim
 from relsmart_core.claims.certificates import certificate_claims
 from relsmart_core.claims.conditions import CONDITIONS, in_force_from, threshold
-from relsmart_core.claims.minority import exponent_claim
 from relsmart_core.claims.verdicts import Claim, measure, show
 from relsmart_core.numerics import floor_power, typed
 from relsmart_core.set_system.bayes import bayes_curve
-from relsmart_core.set_system.posterior import digits, log_cover, step
+from relsmart_core.set_system.posterior import digits, log_cover
 from relsmart_core.set_system.problems import paper_certifier
 from relsmart_core.set_system.system import FAILURE, SetSystem
 from relsmart_core.set_system.validate import any_marginal_bound
+from relsmart_core.theorems import paper_sound_from
 
 
 def _from_n(beta: float, *lemmas: str) -> float:
@@ -99,8 +101,9 @@ def _equation_10(system: SetSystem) -> Claim:
 def claims(rng: Generator, n: int, beta: float) -> Iterator[Claim]:
     system = SetSystem(n, beta)
     xi, m = system.xi, hopeless_size(system)
-    error, method = measure(rng, bayes_curve(system, "auto"), m)
-    from_n, lemmas_from_n = theorem_from_n(beta), _from_n(beta, "4.2", "4.3", "4.4")
+    best_error = partial(measure, rng, bayes_curve(system, "auto"))
+    error, method = best_error(m)
+    from_n, lemmas_from_n = theorem_from_n(beta), paper_sound_from("set-system", beta)
     yield Claim(
         "Theorem 4.1",
         "With n^(1−β) samples, every learner still errs more than the 7ξ that m(n) samples certify.",
@@ -113,12 +116,7 @@ def claims(rng: Generator, n: int, beta: float) -> Iterator[Claim]:
         detail="One size of a statement about all large n. The error of bayes, on average over the class's draw.",
     )
     yield exponent_claim(
-        "Theorem 4.1",
-        "any learner",
-        needed=step(system).middle,
-        start=system.tester_start,
-        beta=beta,
-        from_n=from_n,
+        "Theorem 4.1", "any learner", best_error, n=n, beta=beta, start=system.tester_start, rate=7 * xi, from_n=from_n
     )
     yield from _construction(system)
     yield from certificate_claims(

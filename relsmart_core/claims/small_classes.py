@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
 from itertools import combinations, product
-from math import ceil, e
+from math import ceil, e, exp
 
 import numpy as np
 from scipy.linalg import block_diag
 
+from relsmart_core.certifiers.repeat import log_all_distinct
 from relsmart_core.claims.verdicts import Claim
 from relsmart_core.explicit import (
     HypothesisClass,
@@ -25,6 +26,7 @@ from relsmart_core.explicit import (
 )
 from relsmart_core.explicit.solver import TOLERANCE
 from relsmart_core.marginals import Marginal
+from relsmart_core.theorems import ceiling
 from relsmart_core.weights.classes import Listed, Periodic, members
 
 _fixed = partial(Claim, scope="fixed instances")
@@ -35,18 +37,25 @@ def _classes(n: int) -> list[HypothesisClass]:
 
 
 def _theorem_3_2() -> Claim:
-    excesses = []
+    """On so few points, η alone covers OIG's error. The proof's last inequality is sharper, and implies the theorem."""
+    excesses, excesses_at_zero = [], []
     for hypotheses, m in product(_classes(4), (1, 2, 3, 6)):
         rate = best_certifiable(hypotheses, m=m, family="subsets").error
         for eta in (0.05, 0.25, 0.75):
-            excesses.append(expected_errors("oig", hypotheses, m=ceil(e * m**2 / eta)).max() - e * rate - eta)
+            draws = ceil(ceiling(m, eta))
+            no_repeat = exp(log_all_distinct(draws + 1, m))
+            excesses_at_zero.append(expected_errors("oig", hypotheses, m=draws).max() - e * (1 - no_repeat))
+            excesses.append(excesses_at_zero[-1] - e * no_repeat * rate)
     return _fixed(
         "Theorem 3.2, small classes",
-        "With e·m²/η samples, OIG's error minus e times the best certifiable error minus η is at most 0.",
+        "With M − 1 = e·m²/η samples, OIG's error minus e·Γ times the best certifiable error, minus e(1 − Γ), is at "
+        "most 0. Γ is the chance that m draws from M points all differ.",
         float(max(excesses)),
         "<=",
         0,
-        detail=f"The largest of {len(excesses)} cases: thresholds, intervals, singletons and the cube on 4 points.",
+        detail=f"The proof's own bound, which is below the theorem's. The largest of {len(excesses)} cases: "
+        "thresholds, intervals, singletons and the cube on 4 points. A certificate of 0 would make it "
+        f"{max(excesses_at_zero):.3g}.",
     )
 
 

@@ -99,8 +99,10 @@ def _conditioning() -> Claim:
         float(slack),
         ">=",
         0,
+        "identity",
         scope="fixed instances",
-        detail="The least slack over all pairs of distributions on three points with masses in sixths.",
+        detail="It is the triangle inequality. The least slack over all pairs of distributions on three points "
+        "with masses in sixths.",
     )
 
 
@@ -161,12 +163,23 @@ def claims(n: int, beta: float) -> Iterator[Claim]:
     )
     yield Claim(
         "Equation 4",
-        "The m_Test(n, ξ, ξ) samples that it secures are as many as Lemma B.4 requires.",
+        "m(n) is at least m_Test(n, ξ, ξ).",
+        certifier.start / short,
+        ">=",
+        1,
+        from_n=printed,
+        rounding=1e-9,
+        detail="Their ratio, with the m(n) from which the certifier really runs its test.",
+    )
+    yield Claim(
+        "Equation 4, next sentence",
+        "Those m_Test(n, ξ, ξ) samples are as many as Lemma B.4 requires.",
         short / enough,
         ">=",
         1,
-        detail=f"Their ratio. Lemma B.4 needs m_Test(n, ξ/2, ξ). The equation holds from n ≈ {show(printed)}, "
-        f"but the lemma applies only from n ≈ {show(proof)}.",
+        "identity",
+        detail="Their ratio, which is 1/4 at every size: Lemma B.4 needs m_Test(n, ξ/2, ξ). The equation itself is "
+        f"right, from n ≈ {show(printed)}, and the sentence's conclusion holds too, from n ≈ {show(proof)}.",
     )
     in_section_4 = set_certifier(SetSystem(n, beta))
     yield _at_start("Lemma E.1", "Section 4", in_section_4, threshold("4.4: tester with xi/2", beta))

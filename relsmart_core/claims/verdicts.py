@@ -1,10 +1,11 @@
 """A claim as an inequality, and the one rule that turns it into a verdict."""
 
 import operator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import isinf
 from statistics import fmean
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.random import Generator
@@ -13,6 +14,8 @@ from relsmart_core.claims.conditions import LARGEST
 from relsmart_core.protocols import Curve, Exact, Method
 
 Verdict = Literal["holds", "vacuous at this size", "not yet in force", "inexact as printed"]
+
+Measured = tuple[float, Method]
 
 TRIALS = 4096
 
@@ -26,7 +29,8 @@ class Claim:
     Attributes
     ----------
     method
-        How `value` was found. A "bound" is proved to lie on the side that decides the verdict.
+        How `value` was found. A "bound" is proved to lie on the side that decides the verdict. An "identity"
+        is true by algebra and runs nothing that could be wrong, so it is no evidence.
     scope
         What was checked. A statement about every n or every class is only ever checked on instances.
     from_n
@@ -42,7 +46,7 @@ class Claim:
     value: float
     relation: Literal["<=", ">=", ">"]
     bound: float
-    method: Method | Literal["bound"] = "exact"
+    method: Method | Literal["bound", "identity"] = "exact"
     scope: Literal["this n and beta", "fixed instances"] = "this n and beta"
     from_n: float = 1.0
     vacuous: bool = False
@@ -70,11 +74,20 @@ class Claim:
         return "holds" if self.met else "inexact as printed"
 
 
-def measure(rng: Generator, curve: Curve, m: int) -> tuple[float, Method]:
+def measure(rng: Generator, curve: Curve, m: int) -> Measured:
     """A curve's value at m, as the mean of `TRIALS` trials unless it is exact, and its method."""
     cell = curve.prepare(m)
     values = cell.values if isinstance(cell, Exact) else map(fmean, cell.draw(rng, TRIALS).T)
     return float(max(values)), curve.route(m).method
+
+
+def weakest(methods: Iterable[Method]) -> Method:
+    """The method of a value that rests on all of these.
+
+    >>> weakest(["exact", "asymptotic", "profile"])
+    'asymptotic'
+    """
+    return max(methods, key=get_args(Method).index)
 
 
 def show(size: float) -> str:

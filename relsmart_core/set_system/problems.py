@@ -13,6 +13,7 @@ from relsmart_core.marginals import Marginal
 from relsmart_core.protocols import MAX_M, Curve, Exact, Instance, Problem, Route, Sampler, Setting
 from relsmart_core.set_system.bayes import bayes_curve
 from relsmart_core.set_system.listed import listed_curve, plugin_learner_curve
+from relsmart_core.set_system.occam import occam_bound
 from relsmart_core.set_system.posterior import step
 from relsmart_core.set_system.system import SetSystem
 from relsmart_core.set_system.validate import SEAMS, any_marginal_bound, error_bound, guessing_bound
@@ -47,6 +48,12 @@ def _learner(name: str, bound: Bound, system: SetSystem, sampler: Sampler) -> Cu
     if sampler == "profile":
         raise InputError(f'Got sampler = "profile", but a formula bounds the error of {name}; use "auto".')
     return _bound_curve(bound, system, _ANY_TARGET, None)
+
+
+def _occam(system: SetSystem, sampler: Sampler) -> Curve:
+    if sampler not in ("auto", "exact"):
+        raise InputError(f'Got sampler = "{sampler}", but a formula bounds the error of occam; use "auto".')
+    return _bound_curve(occam_bound, system, _ANY_TARGET, None)
 
 
 def _own_error(learner: str, bound: Bound, system: SetSystem, sampler: Sampler) -> Curve:
@@ -84,6 +91,7 @@ def _set_system(setting: Setting) -> Instance:
         horizon=_horizon(system),
         learners={
             "bayes": partial(bayes_curve, system),
+            "occam": partial(_occam, system),
             "validate": partial(_learner, "validate", error_bound, system),
             "guessing": partial(_learner, "guessing", guessing_bound, system),
             **{name: partial(listed_curve, name, system) for name in ("vote", "erm", "oig")},
@@ -97,8 +105,8 @@ def _set_system(setting: Setting) -> Instance:
         plug_learner=partial(plugin_learner_curve, system),
         plug_certifier=partial(_plug_certifier, system, "validate"),
         predicted={
-            (learner, certifier): exponent if learner == "bayes" else 0.0
-            for learner in ("bayes", "validate", "guessing")
+            (learner, certifier): exponent if learner in ("bayes", "occam") else 0.0
+            for learner in ("bayes", "occam", "validate", "guessing")
             for certifier, exponent in exponents.items()
         },
         paper_bound=paper_bound(system.beta),

@@ -1,9 +1,12 @@
+from math import log
+
 import polars as pl
 import pytest
 
 import relsmart
 
-INEXACT = {"Lemma 3.5, OIG", "Fact C.4", "Equation 4", "Equation 10", "Corollary 5.1", "Theorem 5.3, guessing"}
+INEXACT = {"Lemma 3.5, OIG", "Fact C.4", "Equation 4, next sentence", "Equation 10", "Corollary 5.1"}
+INEXACT |= {"Theorem 5.3, guessing"}
 NUMBERED = (
     "Theorem 3.1|Theorem 3.2|Lemma 3.4|Lemma 3.5|Remark 3.6|Lemma 3.7|Theorem 4.1|Lemma 4.2|Lemma 4.3|Lemma 4.4|"
     "Lemma 4.5|Corollary 5.1|Theorem 5.2|Theorem 5.3|Corollary 5.4|Remark A.4|Lemma B.2|Lemma B.3|Lemma B.4|"
@@ -29,7 +32,9 @@ def test_at_the_defaults_all_holds_but_the_known_slips(default):
 def test_values_known_from_elsewhere(default):
     assert default["Lemma 3.5, OIG"]["value"] == pytest.approx(0.5 - 0.5e-5, abs=1e-10)
     assert default["Fact C.4"]["value"] == 1.5
-    assert default["Equation 4"]["value"] == pytest.approx(1 / 4)
+    assert default["Equation 4"]["value"] == pytest.approx(1e5 / (18 * 64 * log(2e5)))
+    assert default["Equation 4, next sentence"]["value"] == pytest.approx(1 / 4)
+    assert default["Theorem 3.1, exponent"]["value"] == pytest.approx(95 / 65, abs=1e-4)  # ERM needs M samples
     assert default["Singleton example"]["value"] == 9
     assert default["Lemma 3.4"]["from_n"] == pytest.approx(3.49e94, rel=0.005)
     assert default["Lemma 4.2, supersets"]["from_n"] == pytest.approx(7.69e89, rel=0.005)

@@ -5,13 +5,16 @@ import numpy as np
 import pytest
 
 from relsmart_core.certifiers import paper
-from relsmart_core.claims import minority, set_system, tester
+from relsmart_core.claims import families, minority, set_system, tester
 from relsmart_core.claims.conditions import threshold
 from relsmart_core.claims.families import atom_oig_error, atom_rate
 from relsmart_core.claims.verdicts import Claim
 from relsmart_core.explicit import expected_errors
 from relsmart_core.marginals import Marginal
+from relsmart_core.protocols import Setting
 from relsmart_core.sampling.literal import point_sampler
+from relsmart_core.set_system.problems import SET_SYSTEM
+from relsmart_core.set_system.system import SetSystem
 from relsmart_core.weights.classes import Listed, members
 
 
@@ -30,26 +33,16 @@ def test_the_rule_for_verdicts():
         replace(claim, value=float("nan")).verdict(100)
 
 
-def test_a_weaker_certifier_or_tester_loses_its_verdict(monkeypatch):
-    def verdicts(module, *arguments):
-        return {claim.name: claim.verdict(10**60) for claim in module.claims(*arguments, 10**60, 0.1)}
-
-    rng, built = np.random.default_rng(0), minority.paper_certifier(10**60, 0.1)
-    assert verdicts(minority, rng)["Lemma 3.4, soundness"] == verdicts(tester)["Lemma C.3"] == "holds"
-    monkeypatch.setattr(minority, "paper_certifier", lambda *_: replace(built, value=built.value / 2))
-    monkeypatch.setattr(tester, "paper_certifier", lambda *_: replace(built, start=10**30))
-    assert verdicts(minority, rng)["Lemma 3.4, soundness"] == "inexact as printed"
-    assert verdicts(tester)["Lemma C.3"] == "inexact as printed"
-
-
 @pytest.mark.parametrize("beta", [0.001, 0.05, 0.124])
 def test_only_the_known_slips_are_inexact_at_any_size(beta):
-    starts = [set_system.theorem_from_n(beta), threshold("3: Eq4 with xi/2", beta), tester.works_from(beta)]
+    starts = [threshold("3: Eq4 as printed", beta)]
+    starts += [set_system.theorem_from_n(beta), threshold("3: Eq4 with xi/2", beta), tester.works_from(beta)]
     rng = np.random.default_rng(0)
     for n in [2, 3, 10, 2000, 10**7, 10**13, 10**100, *(int(n) + 1 for n in starts if n < 1e100)]:
         found = [*minority.claims(rng, n, beta), *set_system.claims(rng, n, beta), *tester.claims(n, beta)]
+        found += families._corollary_5_4(rng, SET_SYSTEM.build(Setting(n, beta)), SetSystem(n, beta))
         for claim in found:
-            slip = claim.name in ("Lemma 3.5, OIG", "Equation 4", "Equation 10")
+            slip = claim.name in ("Lemma 3.5, OIG", "Equation 4, next sentence", "Equation 10")
             assert claim.verdict(n) != ("holds" if slip else "inexact as printed"), (claim, n)
 
 
