@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from relsmart.auditing import audit
+    from relsmart.evaluating import evaluate
     from relsmart.loading import preset_text as init
     from relsmart.merging import merge
     from relsmart.paper_claims import claims
@@ -26,6 +27,7 @@ _HOMES = {
     "audit": "relsmart.auditing:audit",
     "report": "relsmart.reporting:report",
     "claims": "relsmart.paper_claims:claims",
+    "evaluate": "relsmart.evaluating:evaluate",
     "fit": "relsmart.reading:fit",
     "init": "relsmart.loading:preset_text",
     "load": "relsmart.reading:load",
@@ -41,6 +43,7 @@ __all__ = [
     "SweepFailedError",
     "audit",
     "claims",
+    "evaluate",
     "fit",
     "init",
     "load",
