@@ -79,6 +79,7 @@ services:
       <<: *ray-token
       PREFECT_API_URL: http://prefect:4200/api
       PREFECT_API_AUTH_STRING: relsmart:${PREFECT_PASSWORD:?set it in infra/.env}
+      XDG_STATE_HOME: /results/.state # so that a new container counts as the same machine
     shm_size: 1gb
     volumes: ["results:/results"]
     depends_on:

@@ -3,30 +3,30 @@
 import hashlib
 import os
 import re
+import secrets
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
 from filelock import FileLock, Timeout
 
 from relsmart.ray_engine import check_options
 from relsmart.session import Session
+from relsmart.storage import OutageError
 from relsmart_core.errors import InputError
-from relsmart_flows.server import lasting_server
-from relsmart_flows.settings import (
-    check_server,
-    command_line_prefect,
-    configured_url,
-    connected,
-    new_login,
-)
+from relsmart_flows.server import lasting_server, new_login
+from relsmart_flows.settings import ServerAwayError, check_server, command_line_prefect, configured_url, connected
 
 DEFAULT_BUDGET = "1h"  # refinement has no natural end
+_RETRY_SECONDS = 5
+_MACHINE_ID = Path("/etc/machine-id")
+
+T = TypeVar("T")
 
 
 def say(message: str) -> None:
@@ -71,11 +71,34 @@ def _state_folder(name: str, folder: str) -> Iterator[Path]:
         yield state
 
 
-def _stored_login(path: Path) -> str:
+def _kept(path: Path, new: Callable[[], str]) -> str:
+    """The text of a private file, which `new` gives the first time."""
     path.touch(mode=0o600)
     if not path.read_text().strip():
-        path.write_text(new_login())
+        path.write_text(new())
     return path.read_text().strip()
+
+
+def _machine(state: Path) -> str:
+    """An id that lasts through reboots. Host names will not do: machines share them, and laptops change theirs.
+
+    The system's own id, where it has one, tells apart machines that share a home folder.
+    """
+    system = _MACHINE_ID.read_bytes() if _MACHINE_ID.exists() else b""
+    return hashlib.sha256(_kept(state / "machine", secrets.token_hex).encode() + system).hexdigest()[:16]
+
+
+def _through_outages(attempt: Callable[[], T]) -> T:
+    """Try until S3 or the Prefect server answers: after a power cut, this machine may be up before they are."""
+    told = False
+    while True:
+        try:
+            return attempt()
+        except (OutageError, ServerAwayError) as error:
+            if not told:
+                say(f"{error} Still trying.")
+            told = True
+        time.sleep(_RETRY_SECONDS)
 
 
 def schedule(
@@ -87,46 +110,49 @@ def schedule(
     out: str | Path | None = None,
     workers: int | None = None,
     address: str | None = None,
+    take_over: bool = False,
     verbose: bool = False,
 ) -> None:
     """Refine a sweep at the times that `cron` names, until interrupted.
 
     `timezone` defaults to this machine's, and each run's `budget` to an hour. A spec file is read anew for
-    each run. The other arguments are those of `sweep`.
+    each run. `take_over` moves the schedule here from another machine.
+    The other arguments are those of `sweep`.
     """
     check_options(workers=workers, address=address)
     budget = DEFAULT_BUDGET if budget is None else budget
-    folder = Session(spec, out=out, budget=budget, refine=True).folder
-    parameters = {
-        "spec": str(spec) if isinstance(spec, Path) else spec,
-        "out": folder,
-        "workers": workers,
-        "address": address,
-        "budget": budget,
-        "refine": True,
-    }
-    name = _deployment_name(folder)
     with command_line_prefect(verbose=verbose):
         from tzlocal import get_localzone_name
 
+        from relsmart_flows.deployment import Deployment
+        from relsmart_flows.flow import sweep
+        from relsmart_flows.runner import Runner
+
         timezone = timezone or get_localzone_name() or "UTC"
-        first = next_time(cron, timezone)
-
-        def serve_until(stopped: Callable[[], bool]) -> None:
-            from relsmart_flows.runner import deploy, serve
-
-            serve(deploy(name, cron, timezone, parameters), stopped, say, verbose=verbose)
-
+        next_time(cron, timezone)  # bad input is refused before any wait
+        folder = _through_outages(lambda: Session(spec, out=out, budget=budget, refine=True).folder)
+        parameters = {
+            "spec": str(spec) if isinstance(spec, Path) else spec,
+            "out": folder,
+            "workers": workers,
+            "address": address,
+            "budget": budget,
+            "refine": True,
+        }
+        name = _deployment_name(folder)
         with _state_folder(name, folder) as state:
+            deployment = Deployment(sweep, name, cron, timezone, parameters, _machine(state))
+            runner = Runner(deployment, say, take_over=take_over, verbose=verbose)
+            first = next_time(cron, timezone)
             say(f"Refining {folder} for {budget} at a time, next on {first:%Y-%m-%d at %H:%M} ({timezone}).")
             if configured_url():
-                check_server()
-                say(f"Using your Prefect server, where the deployment is called {name}.")
-                serve_until(lambda: False)
-            login = _stored_login(state / "login")
+                _through_outages(check_server)
+                say("Using your Prefect server.")
+                runner.serve(lambda: False)
+            login = _kept(state / "login", new_login)
             while True:
                 with lasting_server(login, state, verbose=verbose) as server, connected(server):
                     server.wait()
                     say(f"The Prefect UI is at {server.url}. Its password is the text in {state / 'login'}")
-                    serve_until(server.process.ended)
+                    runner.serve(server.process.ended)
                     say(f"The Prefect server has stopped. Starting it again.{server.process.last_words()}")

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import secrets
 import signal
 import socket
 import sys
@@ -18,11 +19,12 @@ _STARTUP_SECONDS = 300  # without compiled bytecode, on a slow file system, it d
 
 
 @dataclass(frozen=True)
-class Server:
+class Access:
+    """What a client needs to use a server of ours."""
+
     port: int
     login: str = field(repr=False)
     home: Path
-    process: Child
 
     @property
     def url(self) -> str:
@@ -31,6 +33,11 @@ class Server:
     @property
     def api_url(self) -> str:
         return f"{self.url}/api"
+
+
+@dataclass(frozen=True)
+class Server(Access):
+    process: Child
 
     def wait(self) -> None:
         """Return once it answers. Its socket listens from the start, so one request does all the waiting."""
@@ -42,6 +49,10 @@ class Server:
             raise RuntimeError(f"The Prefect server did not start.{self.process.last_words()}") from error
         finally:
             connection.close()
+
+
+def new_login() -> str:
+    return f"relsmart:{secrets.token_urlsafe(24)}"
 
 
 def temporary_server(login: str, *, verbose: bool) -> AbstractContextManager[Server]:
@@ -107,7 +118,7 @@ async def _create_tables() -> None:
 
 
 async def _serve(listener: socket.socket, *, temporary: bool) -> None:
-    if temporary:  # if a whole job is told to stop, the run must still report its end, or Prefect keeps retrying
+    if temporary:  # if a whole job is told to stop, the run must still be able to report its end
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
     gc.disable()  # the imports make millions of objects and no garbage
     import uvicorn

@@ -2,19 +2,23 @@
 
 import logging
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from http import HTTPStatus
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from relsmart_core.errors import InputError
-from relsmart_flows.server import Server
+from relsmart_flows.server import Access, new_login
 
-_DRAIN_SECONDS = 30  # for a server that is slow; a healthy one takes a fraction of a second
+if TYPE_CHECKING:
+    from prefect.client.orchestration import SyncPrefectClient
+
+ANSWER_SECONDS = 10  # a server that takes longer counts as away; a healthy one takes a fraction of a second
 
 
-def new_login() -> str:
-    return f"relsmart:{secrets.token_urlsafe(24)}"
+class ServerAwayError(InputError):
+    """The user's Prefect server does not answer, or is overloaded. A later attempt may succeed."""
 
 
 def configured_url() -> str | None:
@@ -24,16 +28,33 @@ def configured_url() -> str | None:
     return get_current_settings().api.url
 
 
-def check_server() -> None:
-    """Refuse a configured server that does not answer or does not let us in."""
-    import httpx
+@contextmanager
+def impatient_client() -> Iterator["SyncPrefectClient"]:
+    """A client that tries each call once. Prefect's default retries for one minute, or seven if nothing answers."""
     from prefect.client.orchestration import get_client
+    from prefect.settings import temporary_settings
+
+    with (
+        temporary_settings(set_defaults={"client.max_retries": 0, "api.request_timeout": ANSWER_SECONDS}),
+        get_client(sync_client=True) as client,
+    ):
+        yield client
+
+
+def check_server() -> None:
+    """Refuse a configured server that does not let us in, and with `ServerAwayError` one that is away."""
+    import httpx
 
     try:
-        with get_client(sync_client=True) as client:
+        with impatient_client() as client:
             client.read_flows(limit=1)
-    except (httpx.HTTPError, RuntimeError) as error:
-        raise InputError(
+    except (httpx.HTTPError, httpx.InvalidURL, RuntimeError, ValueError) as error:
+        if isinstance(error, httpx.HTTPStatusError):
+            busy = HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS
+            away = error.response.is_server_error or error.response.status_code in busy
+        else:
+            away = isinstance(error, httpx.TransportError) and not isinstance(error, httpx.UnsupportedProtocol)
+        raise (ServerAwayError if away else InputError)(
             f"Cannot use the Prefect server at PREFECT_API_URL = {configured_url()}: "
             f"{str(error).partition(chr(10))[0]}. Check that it runs, and PREFECT_API_AUTH_STRING or "
             "PREFECT_API_KEY; or unset PREFECT_API_URL, and relsmart starts a server itself."
@@ -89,10 +110,8 @@ def command_line_prefect(*, verbose: bool) -> Iterator[None]:
 
 
 @contextmanager
-def connected(server: Server) -> Iterator[None]:
+def connected(server: Access) -> Iterator[None]:
     """Point Prefect at a server of ours, never through a proxy."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
     from prefect.settings import temporary_settings
 
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "localhost"
@@ -103,8 +122,4 @@ def connected(server: Server) -> Iterator[None]:
             restore_defaults=["api.key"],
         ),
     ):
-        try:
-            yield
-        finally:  # left to the interpreter's exit, these would wait for a server that is gone
-            for worker in (APILogWorker, EventsWorker):
-                worker.drain_all(timeout=3 if server.process.ended() else _DRAIN_SECONDS)
+        yield

@@ -3,56 +3,19 @@
 import json
 import signal
 import sys
+from contextlib import ExitStack
 
 import httpx
 import pytest
 
 import relsmart
-from processes import BIN, Sandbox, kill_tree, silent_port, wait_for, wait_while_running
+from prefect_servers import LOGIN, write_spec
+from processes import BIN, PATIENCE, kill_tree, silent_port, wait_for, wait_while_running
+from relsmart_flows.recording import NewRun, recording
 from relsmart_flows.server import temporary_server
 from toys import assert_same_tables
 
 RELSMART = BIN / "relsmart"
-
-# A learner that the test can hold up or break, through files in the folder that SWITCHES names.
-PLUGIN = """
-import os, pathlib, time
-
-class Memory:
-    seconds = 1e-4
-
-    def fit(self, points, labels):
-        if folder := os.environ.get("SWITCHES"):
-            switches = pathlib.Path(folder)
-            if (switches / "break").exists():
-                raise ZeroDivisionError("as asked")
-            doomed = "DOOMED" in os.environ
-            while (switches / "hold").exists() or doomed:
-                (switches / ("doomed" if doomed else "held")).touch()
-                time.sleep(0.05)
-        self.known = dict(zip(points, labels))
-
-    def predict(self, points):
-        return [self.known.get(point, 0) for point in points]
-"""
-SPEC = """
-problem = "thresholds"
-n = 6
-m = [1, 2, 3, 4, 5, 6]
-learners = ["erm", "mine.py:Memory"]
-certifiers = []
-trials = 500
-sampler = "literal"
-"""
-
-
-def write_spec(sandbox):
-    folder = sandbox.root / "spec"
-    folder.mkdir()
-    (folder / "mine.py").write_text(PLUGIN)
-    (folder / "spec.toml").write_text(SPEC)
-    sandbox.env["SWITCHES"] = str(sandbox.root)
-    return folder / "spec.toml"
 
 
 def test_help_imports_neither_prefect_nor_ray(sandbox):
@@ -119,49 +82,6 @@ with pytest.raises(KeyboardInterrupt), _lasting_interrupts(Session("small")):
     assert done.stderr == ""
 
 
-def test_an_interrupt_waits_until_prefect_is_imported(sandbox):
-    """Python wraps what `__set_name__` raises, and Prefect's import prints the wrapped error and goes on."""
-    script = """
-import signal, sys
-from relsmart_flows.cli import main
-
-class Unlucky:
-    def __set_name__(self, *_):
-        signal.raise_signal(signal.SIGINT)
-
-def watch(event, arguments):
-    if event == "import" and arguments[0] == "prefect.blocks.system":
-        type("Model", (), {"field": Unlucky()})
-
-sys.addaudithook(watch)
-main(["run", "small"])
-"""
-    done = sandbox.run(sys.executable, "-c", script)
-    assert (done.returncode, sandbox.processes()) == (130, [])
-    assert done.stderr.startswith("Interrupted."), done.stderr
-
-
-def test_logs_reach_a_slow_server_before_it_is_stopped(sandbox):
-    done = sandbox.python("""
-import logging, threading, psutil
-from relsmart_flows.server import temporary_server
-from relsmart_flows.settings import command_line_prefect, connected
-
-with command_line_prefect(verbose=False), temporary_server("a:b", verbose=False) as server:
-    from prefect.logging.handlers import APILogHandler
-
-    server.wait()
-    _, process = psutil.Process().children(recursive=True)
-    with connected(server):
-        process.suspend()
-        run = "00000000-0000-4000-8000-000000000000"
-        APILogHandler().emit(logging.makeLogRecord({"name": "test", "msg": "late", "levelno": 20, "flow_run_id": run}))
-        threading.Timer(4, process.resume).start()
-    print(process.status() != psutil.STATUS_STOPPED)
-""")
-    assert (done.stdout, done.stderr) == ("True\n", "")
-
-
 def test_the_temporary_server_outlasts_a_signal_to_the_whole_job(sandbox, monkeypatch):
     monkeypatch.setattr("os.environ", sandbox.env)
     with temporary_server("a:b", verbose=False) as server:
@@ -193,23 +113,21 @@ def test_a_cluster_loses_a_node_and_needs_no_plugin_file(sandbox):
     assert_same_tables(relsmart.load(sandbox.work / "out"), inline)
 
 
-def test_a_configured_server_records_a_failed_run(sandbox, tmp_path_factory, monkeypatch):
+def test_a_configured_server_records_a_failed_run(sandbox, prefect_server):
     spec = write_spec(sandbox)
     (sandbox.root / "break").touch()
-    with Sandbox(tmp_path_factory.mktemp("server")) as elsewhere:
-        monkeypatch.setattr("os.environ", elsewhere.env)
-        with temporary_server("me:secret", verbose=False) as server:
-            (sandbox.work / "prefect.toml").write_text(f'api.url = "{server.api_url}"')
-            server.wait()
-            refused = sandbox.run(RELSMART, "run", spec, "--out", "out")
-            done = sandbox.run(RELSMART, "run", spec, "--out", "out", PREFECT_API_AUTH_STRING="me:secret")
+    (sandbox.work / "prefect.toml").write_text(f'api.url = "{prefect_server.server.api_url}"')
+    refused = sandbox.run(RELSMART, "run", spec, "--out", "out")
+    done = sandbox.run(RELSMART, "run", spec, "--out", "out", PREFECT_API_AUTH_STRING=LOGIN)
 
-            def read(kind):
-                url = f"{server.api_url}/{kind}/filter"
-                return httpx.post(url, auth=("me", "secret"), trust_env=False).json()
+    (run,) = [run for run in prefect_server.read("flow_runs") if run["parameters"].get("out") == f"{sandbox.work}/out"]
 
-            wait_for(lambda: len(read("task_runs")) == 4, "the task runs to be recorded")
-            tasks, (run,), (artifact,) = read("task_runs"), read("flow_runs"), read("artifacts/latest")
+    def read(kind):
+        return prefect_server.read(kind, flow_runs={"id": {"any_": [run["id"]]}})
+
+    states = {"plan": "COMPLETED", "sample": "COMPLETED", "aggregate": "COMPLETED", "fit": "COMPLETED"}
+    wait_for(lambda: {t["name"].partition("-")[0]: t["state_type"] for t in read("task_runs")} == states, "the tasks")
+    (artifact,) = read("artifacts")
 
     assert refused.returncode == 2
     assert "PREFECT_API_AUTH_STRING" in refused.stderr
@@ -217,9 +135,43 @@ def test_a_configured_server_records_a_failed_run(sandbox, tmp_path_factory, mon
     assert "errors.parquet" in done.stdout
     assert run["state_type"] == "FAILED"
     assert "as asked" in run["state"]["message"]
-    assert {task["name"].partition("-")[0] for task in tasks} == {"plan", "sample", "aggregate", "fit"}
     assert (artifact["key"], artifact["type"]) == ("relsmart-fits", "markdown")
     assert "erm" in artifact["data"]
+
+
+@pytest.mark.parametrize(("loss", "status"), [("frozen", 0), ("refusing", 1)])
+def test_a_run_that_loses_its_server_prints_its_results(sandbox, prefect_server, link, loss, status):
+    """Prefect's own retries take minutes, far longer than a test waits."""
+    spec = write_spec(sandbox)
+    (sandbox.root / "hold").touch()
+    link.up()
+    env = prefect_server.env | {"PREFECT_API_URL": f"{link.url}/api"}
+    run = sandbox.start(RELSMART, "run", spec, "--out", "out", "--workers", "1", **env)
+    wait_while_running(run, (sandbox.root / "held").exists)
+    with ExitStack() as stack:
+        if loss == "frozen":
+            stack.enter_context(prefect_server.frozen())
+        else:
+            link.down()
+            (sandbox.root / "break").touch()
+        (sandbox.root / "hold").unlink()
+        wait_for(lambda: run.poll() is not None, run.log.read_text)
+
+    output = run.log.read_text()
+    assert (run.returncode, sandbox.processes()) == (status, []), output
+    assert "errors.parquet" in output
+    assert "did not record the end of this run" in output
+    assert "httpx" not in output
+
+
+def test_an_interrupted_stage_is_recorded_as_a_crash(prefect_server, monkeypatch):
+    for name, value in prefect_server.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr("relsmart_flows.recording._INTERRUPTED_SECONDS", PATIENCE)
+    with pytest.raises(KeyboardInterrupt), recording(NewRun("interrupted", {}), verbose=False) as flow_run:
+        flow_run.stage("sample", lambda: signal.raise_signal(signal.SIGINT))
+    (run,) = prefect_server.read("flow_runs", flows={"name": {"any_": ["interrupted"]}})
+    assert run["state_type"] == "CRASHED"
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,9 @@ def test_the_kuberay_manifest_has_valid_pods_and_a_token():
     spec = CLUSTER["spec"]
     (workers,) = spec["workerGroupSpecs"]
     # The fields of ray.io/v1 that we use, from KubeRay's API reference.
-    assert set(spec) == {"rayVersion", "authOptions", "headGroupSpec", "workerGroupSpecs"}
+    autoscaling = {"enableInTreeAutoscaling", "autoscalerOptions"}
+    assert set(spec) == {"rayVersion", "authOptions", "headGroupSpec", "workerGroupSpecs", *autoscaling}
+    assert set(spec["autoscalerOptions"]) == {"version", "idleTimeoutSeconds", "securityContext"}
     assert set(spec["headGroupSpec"]) == {"serviceType", "rayStartParams", "template"}
     assert set(workers) == {"groupName", "replicas", "minReplicas", "maxReplicas", "rayStartParams", "template"}
     assert (spec["authOptions"], spec["headGroupSpec"]["serviceType"]) == ({"mode": "token"}, "ClusterIP")
@@ -107,6 +109,26 @@ def test_the_kuberay_manifest_has_valid_pods_and_a_token():
         assert security["fsGroup"] == security["runAsGroup"]
     with pytest.raises(kubernetes_validate.ValidationError):
         kubernetes_validate.validate(pod | {"spec": pod["spec"] | {"runAsNonRoot": True}}, "1.34", strict=True)
+
+
+def test_rays_autoscaler_may_add_workers_to_the_kuberay_cluster():
+    from ray.autoscaler._private.kuberay.autoscaling_config import _derive_autoscaling_config_from_ray_cr
+
+    spec = CLUSTER["spec"]
+    pods = (group["template"]["spec"] for group in (spec["headGroupSpec"], *spec["workerGroupSpecs"]))
+    assert spec["enableInTreeAutoscaling"] is True
+    assert [pod["automountServiceAccountToken"] for pod in pods] == [True, False]
+
+    applied = CLUSTER | {"metadata": CLUSTER["metadata"] | {"namespace": "default"}}
+    nodes = _derive_autoscaling_config_from_ray_cr(applied)["available_node_types"]
+    assert not nodes["headgroup"]["resources"].get("CPU")  # so a first call has to wait for a worker
+    workers = nodes["samplers"]
+    assert (workers["min_workers"], workers["max_workers"], workers["resources"]["CPU"]) == (0, 250, 8)
+
+
+def test_composes_schedule_keeps_its_identity_on_a_volume():
+    (mount,) = (volume.partition(":")[2] for volume in SERVICES["schedule"]["volumes"])
+    assert Path(SERVICES["schedule"]["environment"]["XDG_STATE_HOME"]).is_relative_to(mount)
 
 
 def test_the_slurm_script_lints():
