@@ -8,13 +8,20 @@ spec:
   rayVersion: "2.61.0"
   authOptions:
     mode: token
+  enableInTreeAutoscaling: true # without it, the operator holds the workers at `replicas`
+  autoscalerOptions:
+    version: v2
+    idleTimeoutSeconds: 60
+    securityContext: &container-security
+      allowPrivilegeEscalation: false
+      capabilities: { drop: [ALL] }
   headGroupSpec:
     serviceType: ClusterIP
     rayStartParams:
       num-cpus: "0" # the head's cores are for `relsmart run`
     template:
       spec:
-        automountServiceAccountToken: false
+        automountServiceAccountToken: true # the autoscaler runs in this pod, and edits `replicas` with it
         securityContext: &pod-security
           runAsNonRoot: true
           runAsUser: 1000
@@ -24,15 +31,13 @@ spec:
         containers:
           - name: ray-head
             image: &image relsmart:0.1.0
-            securityContext: &container-security
-              allowPrivilegeEscalation: false
-              capabilities: { drop: [ALL] }
+            securityContext: *container-security
             resources:
               requests: { cpu: "2", memory: 4Gi }
               limits: { cpu: "2", memory: 4Gi }
   workerGroupSpecs:
     - groupName: samplers
-      replicas: 4
+      replicas: 0
       minReplicas: 0
       maxReplicas: 250
       rayStartParams: {}
