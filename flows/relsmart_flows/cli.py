@@ -176,41 +176,58 @@ def status(folder: str) -> None:
     click.echo(reading.status(folder))
 
 
-@main.command(epilog=_examples("fit results/small --latex > table.tex", "fit results/small --eta 0.1 --csv"))
+@main.command(
+    epilog=_examples(
+        "fit results/small --latex > table.tex",
+        "fit results/small --eta 0.1 --csv",
+        "fit results/small --where learner=erm,oig --where status=ok",
+    )
+)
 @_folder
 @click.option("--level", metavar="NUMBERS", multiple=True, help="Another certified error to compete with.")
 @click.option("--alpha", metavar="NUMBERS", multiple=True, help="Another factor on it.")
 @click.option("--eta", metavar="NUMBERS", multiple=True, help="Another additive error.")
 @click.option(
     "--table",
-    type=click.Choice(["fits", "crossings", "errors", "certificates"]),
-    help="Print this table whole.  [default: the fits, or if there are none the errors]",
+    type=click.Choice(["fits", "errors", "certificates", "crossings"]),
+    help="Print this table.  [default: the first with rows and with the columns of --where]",
+)
+@click.option(
+    "--where",
+    "conditions",
+    multiple=True,
+    metavar="COLUMN=VALUES",
+    help="Print only these rows, as in learner=erm,oig.",
 )
 @click.option("--latex", is_flag=True, help="Print a LaTeX tabular.")
 @click.option("--csv", is_flag=True, help="Print every column as CSV.")
 @click.option("--json", is_flag=True, help="Print every column as JSON.")
-def fit(folder: str, table: str | None, latex: bool, csv: bool, json: bool, **goal: tuple[str, ...]) -> None:
+def fit(
+    folder: str, table: str | None, conditions: tuple[str, ...], latex: bool, csv: bool, json: bool,
+    **goal: tuple[str, ...],
+) -> None:  # fmt: skip
     """Fit again from the stored tallies, sampling nothing.
 
     With another level, alpha or eta, the stored tables are left as they are.
     """
-    from relsmart import reading, summary
+    from relsmart import picking, reading, summary
     from relsmart.loading import read_overrides
 
     if latex + csv + json > 1:
         raise click.UsageError("Give one of --latex, --csv and --json.")
+    where = picking.read_conditions(conditions)
     results = reading.fit(
         folder, **read_overrides([f"{key}={','.join(given)}" for key, given in goal.items() if given])
     )
-    if not (table or latex or csv or json):
+    if not (table or where or latex or csv or json):
         click.echo(results)
         return
-    table = table or next((name for name in ("fits", "errors") if len(getattr(results, name))), "certificates")
-    frame = getattr(results, table)
+    table = table or results.main_table(where)
+    frame = picking.select(getattr(results, table), where, table) if where else getattr(results, table)
     if csv or json:
-        click.echo((frame.write_csv() if csv else frame.write_json()).rstrip("\n"))
+        click.echo((terminal.as_csv(frame) if csv else frame.write_json()).rstrip("\n"))
     else:
-        shown = summary.whole_table(results, table)
+        shown = summary.whole_table(results.where(**where), table)
         click.echo(shown.latex() if latex else shown.text())
 
 
@@ -252,6 +269,7 @@ def replay(folder: str, cell: str | None, block: int | None, seed: int | None, s
 @click.option("--cron", required=True, help="When to run, as five cron fields.")
 @click.option("--timezone", help="The zone that the cron fields are in.  [default: this machine's]")
 @click.option("--budget", metavar="TIME", default="1h", show_default=True, help="How long each run samples.")
+@click.option("--take-over", is_flag=True, help="Move the schedule here from another machine.")
 @_out
 @_cluster
 @_verbose

@@ -82,7 +82,7 @@ def progress_display(budget: float) -> Iterator[Callable[["Progress"], None]]:
 def print_results(results: "Results") -> None:
     """The main table and where the files are. What is unfinished or failed goes to standard error."""
     from relsmart.results import TABLES
-    from relsmart.session import FIGURE
+    from relsmart.stored_tables import FIGURE
 
     files = [f"{name}.parquet" for name in TABLES] + [FIGURE] * results.crossings["fitted"].any()
     click.echo(f"{results}\n")
@@ -126,6 +126,13 @@ def print_claims(claims: "pl.DataFrame", folder: str) -> None:
             click.echo(textwrap.fill(text, 100, initial_indent="    ", subsequent_indent="    "))
     counts = ", ".join(f"{count} {verdict}" for verdict, count in claims["verdict"].value_counts(sort=True).rows())
     click.echo(f"\n{counts}.\n{folder}/claims.parquet")
+
+
+def as_csv(frame: "pl.DataFrame") -> str:
+    """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
+    import polars as pl
+
+    return frame.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+@-]|[\t\r])", "'${1}")).write_csv()
 
 
 def print_json(value: object) -> None:

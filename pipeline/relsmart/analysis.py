@@ -7,12 +7,14 @@ import polars as pl
 
 from relsmart.cell_tables import certificates_table, errors_table, labelled_cells
 from relsmart.estimates import Estimates
+from relsmart.failures import failed_blocks, standing
 from relsmart.fit_tables import fit_tables
 from relsmart.ledger import Ledger
 from relsmart.manifest import Manifest
 from relsmart.planner import Planner, probe_deltas
 from relsmart.records import Failure, failed_cells
 from relsmart.results import Results
+from relsmart.soundness import Soundness, judge_soundness
 
 
 class Analysis:
@@ -21,12 +23,11 @@ class Analysis:
     def __init__(self, manifest: Manifest, planner: Planner, failures: Sequence[Failure] = ()) -> None:
         self.manifest, self.planner = manifest, planner
         self.unsettled = {(track.subject.id, m) for track in planner.tracks for m in track.open}
-        cells = failed_cells(failures)
-        self.failures = tuple(f for f, cell in zip(failures, cells, strict=True) if cell in self.unsettled)
+        self.failures = standing(failures, planner)
 
     @classmethod
     def of(cls, manifest: Manifest, ledger: Ledger, failures: Sequence[Failure] = ()) -> "Analysis":
-        planner = Planner(manifest.sweeps, ledger)
+        planner = Planner(manifest.sweeps, ledger, failed=failed_blocks(failures))
         planner.advance()
         return cls(manifest, planner, failures)
 
@@ -40,13 +41,18 @@ class Analysis:
         return labelled_cells(self.manifest, self.estimates, failed_cells(self.failures))
 
     @cached_property
+    def soundness(self) -> dict[str, Soundness]:
+        return judge_soundness(self.manifest, self.estimates)
+
+    @cached_property
     def cell_tables(self) -> dict[str, pl.DataFrame]:
-        return {"errors": errors_table(self.cells), "certificates": certificates_table(self.cells)}
+        return {"errors": errors_table(self.cells), "certificates": certificates_table(self.cells, self.soundness)}
 
     @cached_property
     def fit_tables(self) -> dict[str, pl.DataFrame]:
-        failed = {cell.subject for cell in failed_cells(self.failures)}
-        tables = fit_tables(self.manifest, self.estimates, incomplete=self.planner.incomplete(), failed=failed)
+        failed = failed_cells(self.failures)
+        incomplete = self.planner.incomplete()
+        tables = fit_tables(self.manifest, self.estimates, self.soundness, incomplete=incomplete, failed=failed)
         return dict(zip(("crossings", "fits"), tables, strict=True))
 
     def results(self, folder: str, history: pl.DataFrame) -> Results:

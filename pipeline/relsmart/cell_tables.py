@@ -1,6 +1,6 @@
 """The tables of errors and certificates: a row for each cell."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import polars as pl
 
@@ -8,6 +8,7 @@ from relsmart import schemas
 from relsmart.estimates import Estimates
 from relsmart.ledger import Cell
 from relsmart.manifest import Manifest
+from relsmart.soundness import Soundness
 
 _SUBJECTS = {"subject": pl.String, "problem": pl.String, "instance": pl.String, "n": pl.Float64}
 _SUBJECTS |= {"beta": pl.Float64, "role": pl.String, "name": pl.String, "certifies": pl.String}
@@ -44,6 +45,9 @@ def errors_table(cells: pl.DataFrame) -> pl.DataFrame:
     return learners.select(schemas.ERRORS.names())
 
 
-def certificates_table(cells: pl.DataFrame) -> pl.DataFrame:
+def certificates_table(cells: pl.DataFrame, soundness: Mapping[str, Soundness]) -> pl.DataFrame:
+    schema = dict.fromkeys(("subject", "soundness", "detail"), pl.String)
+    grounds = pl.DataFrame([(subject, *known) for subject, known in soundness.items()], schema=schema, orient="row")
+    cells = cells.join(grounds, on="subject", maintain_order="left")
     names = {"name": "certifier", "certifies": "learner", "value": "rate"}
-    return cells.filter(role="certifier").rename(names).select(schemas.CERTIFICATES.names())
+    return cells.rename(names).select(schemas.CERTIFICATES.names())

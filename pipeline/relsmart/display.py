@@ -1,4 +1,4 @@
-"""A small table of words and numbers, written as text, Markdown, HTML or LaTeX. Its words stay words."""
+"""A small table of words and numbers, written as text, Markdown, HTML or LaTeX. Text is escaped for each."""
 
 import re
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {char: f"{{{char}}}" for ch
 _LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "-": "{-}", "`": r"\`{}"}
 _LATEX |= {"β": r"$\beta$", "α": r"$\alpha$", "η": r"$\eta$", "ξ": r"$\xi$", "±": r"$\pm$"}
+_LATEX |= {"·": r"$\cdot$", "²": "$^2$"}
 _SCIENTIFIC = re.compile(r"(\d(?:\.\d+)?)e(-?\d+)")
 
 
@@ -73,17 +74,24 @@ def span(lo: float | None, hi: float | None, digits: int = 3) -> str:
 
 @dataclass(frozen=True)
 class Table:
+    """`notes` explain the table's words. `footnotes` qualify its rows, and so are printed in LaTeX too."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
+    footnotes: Sequence[str] = ()
+
+    @property
+    def _beneath(self) -> list[str]:
+        return [*self.footnotes, *self.notes]
 
     def text(self) -> str:
         lines = [[_printable(cell) for cell in row] for row in (self.header, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * width for width in widths])
         body = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-        notes = ["", *map(_printable, self.notes)] if self.notes else []
+        notes = ["", *map(_printable, self._beneath)] if self._beneath else []
         return "\n".join([_printable(self.title), "", *body, *notes])
 
     def markdown(self) -> str:
@@ -92,12 +100,12 @@ class Table:
 
         rows = [map(plain, self.header), ["---"] * len(self.header), *(map(plain, row) for row in self.rows)]
         body = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-        return "\n\n".join([plain(self.title), body, *map(plain, self.notes)]) + "\n"
+        return "\n\n".join([plain(self.title), body, *map(plain, self._beneath)]) + "\n"
 
     def html(self) -> str:
         head = "".join(f"<th>{escape(cell)}</th>" for cell in self.header)
         body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in self.rows)
-        notes = "".join(f'<p class="note">{escape(note)}</p>' for note in self.notes)
+        notes = "".join(f'<p class="note">{escape(note)}</p>' for note in self._beneath)
         table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
         return f'<p>{escape(self.title)}</p><div style="overflow-x:auto">{table}</div>{notes}'
 
@@ -118,7 +126,8 @@ class Table:
             body += [rf"\multicolumn{{{width}}}{{l}}{{\emph{{{_latex(name)}}}}} \\" for name in heading]
             body += map(line, rows)
         begin = rf"{{\footnotesize\setlength{{\tabcolsep}}{{3pt}}\begin{{tabular}}{{{'l' * width}}}"
-        lines = [begin, r"\hline", line(self.header), r"\hline", *body, r"\hline", r"\end{tabular}}"]
+        feet = [rf"\multicolumn{{{width}}}{{p{{0.9\linewidth}}}}{{{_latex(note)}}} \\" for note in self.footnotes]
+        lines = [begin, r"\hline", line(self.header), r"\hline", *body, r"\hline", *feet, r"\end{tabular}}"]
         return "\n".join([*comments, *lines])
 
 

@@ -1,6 +1,7 @@
 """What the tallies that the planner asked for say of each cell, with the seeds pooled."""
 
 from collections.abc import Collection, Mapping
+from itertools import groupby
 
 import numpy as np
 import polars as pl
@@ -61,6 +62,28 @@ class Estimates:
             (pl.col("hi", "strict_hi") + pl.col("bias")).clip(upper_bound=1),
             pl.col("trials").cast(pl.Int64),
         )
+        self._ms = [m for _, m in self.cells]
+        self._floors = np.where(self.frame["bound"] == "upper", 0.0, self.frame["strict_lo"])
+        self._caps = np.where(self.frame["bound"] == "lower", 1.0, self.frame["strict_hi"])
+        self._rows: dict[str, slice] = {}
+        start = 0
+        for subject, cells in groupby(self.cells, lambda cell: cell[0]):
+            self._rows[subject] = slice(start, start := start + len(list(cells)))
+
+    def rows(self, subject: str) -> slice:
+        """Where a subject's cells stand in `cells` and in `frame`."""
+        return self._rows.get(subject, slice(0))
+
+    def ms(self, subject: str) -> list[int]:
+        return self._ms[self.rows(subject)]
+
+    def at_least(self, subject: str) -> tuple[list[int], Floats]:
+        """Each m, and what the true value is at least. A cell that holds an upper bound gives 0."""
+        return self.ms(subject), self._floors[self.rows(subject)]
+
+    def at_most(self, subject: str) -> tuple[list[int], Floats]:
+        """Each m, and what the true value is at most. A cell that holds a lower bound gives 1."""
+        return self.ms(subject), self._caps[self.rows(subject)]
 
 
 def _summarise(sums: Floats, delta: Floats) -> Floats:

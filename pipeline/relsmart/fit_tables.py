@@ -1,23 +1,31 @@
 """The tables of crossings and fits."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from itertools import groupby, pairwise, product
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import pairwise, product
 from math import e
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from relsmart import schemas
-from relsmart.blowup import Point, fit_exponent, local_slope
+from relsmart.blowup import Fit, Point, fit_exponent, local_slope
+from relsmart.display import size as show
 from relsmart.estimates import Estimates
-from relsmart.manifest import Manifest, Site, Subject
-from relsmart.search import ABOVE, BELOW, Bracket, bracket
+from relsmart.ledger import Cell
+from relsmart.manifest import Manifest, Site, Subject, Sweep
+from relsmart.search import ABOVE, BELOW, Bracket, bracket, with_failures
+from relsmart.soundness import Soundness, is_built_in
 from relsmart.spec import Goal
 from relsmart.stopping import TIE, sides
+from relsmart.verdicts import Verdict, judge_fit
+from relsmart_core import theorems
+from relsmart_core.protocols import MAX_M
 
 _UNFINISHED = ("failed", "partial")
 _FLIPPED = {"none": "none", "lower": "upper", "upper": "lower"}
+_FAR_ENOUGH = 10**5
+"""A search that ends this many times past the problem's horizon was not cut short by its method."""
 
 
 class Crossing(NamedTuple):
@@ -28,28 +36,54 @@ class Crossing(NamedTuple):
     methods: set[str]
     bounds: set[str]
     trials: int
+    detail: str | None
 
 
 class _Size(NamedTuple):
+    """One learner and one certifier at one n.
+
+    Attributes
+    ----------
+    has_ceiling
+        The goal has the form of Theorem 3.2, so its ceiling is shown, for any learner.
+    is_bound
+        Theorem 3.2 binds this learner, unless the certifier is unsound.
+    """
+
     site: Site
     certified: Crossing | None
     learned: Crossing
+    soundness: Soundness | None
     has_ceiling: bool
+    is_bound: bool
 
 
 def fit_tables(
-    manifest: Manifest, estimates: Estimates, *, incomplete: Collection[str], failed: Collection[str]
+    manifest: Manifest,
+    estimates: Estimates,
+    soundness: Mapping[str, Soundness],
+    *,
+    incomplete: Collection[str],
+    failed: Collection[Cell],
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Crossings and fits. `incomplete` and `failed` hold the ids of subjects whose work is not done."""
+    """Crossings and fits. `incomplete` holds the ids of subjects whose work is not done."""
     groups: dict[tuple[Any, ...], dict[int, _Size]] = defaultdict(dict)
     finder: _Finder | None = None
-    for site, goal, learner, certifier in _pairs(manifest):
-        finder = finder or _Finder(estimates, dict.fromkeys(incomplete, "partial") | dict.fromkeys(failed, "failed"))
+    for sweep, site, goal, learner, certifier in _pairs(manifest):
+        finder = finder or _Finder(estimates, incomplete, failed)
         key = (site.problem, site.instance, site.beta, learner.name, certifier and certifier.name, *goal)
-        certified = finder.crossing(certifier, goal.level) if certifier else None
-        # Theorem 3.2 is for alpha = e, and a certifier that is sound on every marginal.
-        has_ceiling = bool(certifier and not certifier.restricted) and goal.eta > 0 and goal.alpha >= e - 1e-9
-        groups[key][site.n] = _Size(site, certified, finder.crossing(learner, goal.threshold), has_ceiling)
+        unrestricted = certifier is not None and not certifier.restricted
+        at_most_oig = learner.name in theorems.AT_MOST_OIG and is_built_in(sweep, site, learner)
+        groups[key][site.n] = _Size(
+            site,
+            finder.crossing(site, certifier, goal.level) if certifier else None,
+            finder.crossing(site, learner, goal.threshold),
+            soundness[certifier.id] if certifier else None,
+            has_ceiling=unrestricted and goal.eta > 0 and goal.alpha >= e - 1e-9,
+            is_bound=unrestricted
+            and at_most_oig
+            and theorems.ceiling_binds(level=goal.level, threshold=goal.threshold),
+        )
     crossings, fits = [], []
     for key, by_size in groups.items():
         labels = dict(zip(schemas.FIT_KEY, key, strict=True))
@@ -64,60 +98,75 @@ def fit_tables(
     )
 
 
-def _pairs(manifest: Manifest) -> Iterator[tuple[Site, Goal, Subject, Subject | None]]:
+def _pairs(manifest: Manifest) -> Iterator[tuple[Sweep, Site, Goal, Subject, Subject | None]]:
     """Every learner against every certifier. A search without a certifier still finds `m_learned`."""
     for sweep in manifest.sweeps:
         for site in sweep.sites:
             certifiers: list[Subject | None] = [*site.playing("certifier")]
             if certifiers or sweep.m is None:
-                yield from product([site], sweep.goals, site.playing("learner"), certifiers or [None])
+                yield from product([sweep], [site], sweep.goals, site.playing("learner"), certifiers or [None])
 
 
 class _Finder:
-    def __init__(self, estimates: Estimates, unfinished: dict[str, str]) -> None:
-        self._unfinished = unfinished
-        self._ms = [m for _, m in estimates.cells]
+    def __init__(self, estimates: Estimates, incomplete: Collection[str], failed: Collection[Cell]) -> None:
+        self._incomplete = incomplete
+        self._failed: dict[str, set[int]] = defaultdict(set)
+        for subject, m in failed:
+            self._failed[subject].add(m)
+        self._estimates = estimates
         frame = estimates.frame
         self._bounds = [frame[name].to_numpy() for name in ("strict_lo", "strict_hi", "ripple")]
         self._columns = [frame[name].to_list() for name in ("method", "bound", "trials")]
-        self._rows: dict[str, slice] = {}
         self._found: dict[tuple[str, float], Crossing] = {}
-        start = 0
-        for subject, cells in groupby(estimates.cells, lambda cell: cell[0]):
-            self._rows[subject] = slice(start, start := start + len(list(cells)))
 
-    def crossing(self, subject: Subject, threshold: float) -> Crossing:
+    def crossing(self, site: Site, subject: Subject, threshold: float) -> Crossing:
         if (subject.id, threshold) not in self._found:
-            self._found[subject.id, threshold] = self._find(subject, threshold)
+            self._found[subject.id, threshold] = self._find(site, subject, threshold)
         return self._found[subject.id, threshold]
 
-    def _find(self, subject: Subject, threshold: float) -> Crossing:
-        rows = self._rows.get(subject.id, slice(0))
+    def _find(self, site: Site, subject: Subject, threshold: float) -> Crossing:
+        rows = self._estimates.rows(subject.id)
         lo, hi, ripple = (column[rows] for column in self._bounds)
-        probes = dict(zip(self._ms[rows], sides(lo, hi, ripple, threshold).tolist(), strict=True))
+        probes = dict(zip(self._estimates.ms(subject.id), sides(lo, hi, ripple, threshold).tolist(), strict=True))
         probes.pop(0, None)
+        counted = with_failures(probes, self._failed[subject.id] - {0})
+        probes = counted or probes
         found, status = bracket(probes), "ok"
         if found.hi is None:
-            missed = "not-learned" if subject.role == "learner" else "not-certified"
-            status = missed if not probes or probes[max(probes)] == ABOVE else "undecided"
+            last = max(probes, default=0)
+            status = _missed(site, subject, last) if probes.get(last, ABOVE) == ABOVE else "undecided"
         elif found.hi > 1 and set(probes.values()) == {BELOW}:
             status = "below-grid"
         elif lo[-1] >= threshold * (1 - TIE) and ABOVE in probes.values():  # perhaps a limit that it never reaches
             found, status = Bracket(found.lo, None), "undecided"
         methods, bounds, trials = (column[rows] for column in self._columns)
-        return Crossing(found, self._unfinished.get(subject.id, status), set(methods), set(bounds), sum(trials))
+        status = "failed" if counted is None else "partial" if subject.id in self._incomplete else status
+        detail = None
+        if status == "out-of-reach":
+            detail = (
+                f"At n = {show(float(site.n))}, the method for {subject.name} ran out at m = {show(subject.reach)}."
+            )
+        return Crossing(found, status, set(methods), set(bounds), sum(trials), detail)
+
+
+def _missed(site: Site, subject: Subject, last: int) -> str:
+    """The status of a curve that is still above its threshold at the last m tried."""
+    if subject.reach <= last < min(_FAR_ENOUGH * site.horizon, MAX_M):
+        return "out-of-reach"
+    return "not-learned" if subject.role == "learner" else "not-certified"
 
 
 def _crossing_row(size: _Size, goal: Goal) -> dict[str, Any]:
     statuses = [crossing.status for crossing in (size.certified, size.learned) if crossing]
     status = next((s for s in (*_UNFINISHED, *statuses) if s in statuses and s != "ok"), "ok")
     row: dict[str, Any] = {"n": float(size.site.n), "fitted": False, "status": status, **_quality([size])}
+    row |= _grounds(size.soundness, *(crossing.detail for crossing in (size.certified, size.learned) if crossing))
     for name, crossing in (("m_certified", size.certified), ("m_learned", size.learned)):
         if crossing:
             values = (_usable(crossing).middle, *crossing.bracket)
             row |= {name + end: m and float(m) for end, m in zip(("", "_lo", "_hi"), values, strict=True)}
     if row.get("m_certified") and size.has_ceiling:
-        row["ceiling"] = e * row["m_certified"] * row["m_certified"] / goal.eta
+        row["ceiling"] = theorems.ceiling(row["m_certified"], goal.eta)
         row["slack"] = row["m_learned"] and row["ceiling"] / row["m_learned"]
     return row
 
@@ -134,17 +183,47 @@ def _fit_row(sizes: list[_Size], rows: list[dict[str, Any]], labels: dict[str, A
     site = sizes[-1].site
     pair = (labels["learner"], labels["certifier"])
     predicted = next((entry[2] for entry in site.predicted if entry[:2] == pair), None)
+    fitted = [sizes[i] for i in fit.used] or sizes
+    soundness = _weakest_soundness(sizes)
+    slope = fit.slope
+    if soundness.word == "unsound":  # at any size, fitted or not
+        verdict, slope = Verdict("unsound"), None
+    else:
+        soundness, verdict = _weakest_soundness(fitted), _verdict(sizes, rows, points, fit)
     return {
-        **dict(zip(("exponent", "lo", "hi"), fit.slope or (), strict=False)),
+        **dict(zip(("exponent", "lo", "hi"), slope or (), strict=False)),
         "predicted": predicted,
         "paper_bound": site.paper_bound if predicted else None,
         "n_min": rows[fit.used[0]]["n"] if fit.used else None,
         "n_max": rows[fit.used[-1]]["n"] if fit.used else None,
         "sizes": len(fit.used),
         "trials": sum(c.trials for size in sizes for c in (size.certified, size.learned) if c),
-        **_quality([sizes[i] for i in fit.used] or sizes),
-        "status": next((s for s in _UNFINISHED if any(row["status"] == s for row in rows)), fit.status),
+        **_quality(fitted),
+        "status": verdict.status,
+        **_grounds(soundness, verdict.detail),
     }
+
+
+def _verdict(sizes: list[_Size], rows: list[dict[str, Any]], points: list[Point], fit: Fit) -> Verdict:
+    if unfinished := next((s for s in _UNFINISHED if any(row["status"] == s for row in rows)), None):
+        return Verdict(unfinished)
+    verdict = judge_fit(points, fit, bound_learner=rows[-1]["learner"] if sizes[-1].is_bound else None)
+    ran_out = next((c.detail for size in sizes for c in (size.certified, size.learned) if c and c.detail), None)
+    return verdict._replace(detail=_sentences(verdict.detail, ran_out))
+
+
+def _weakest_soundness(sizes: list[_Size]) -> Soundness:
+    known = [size.soundness for size in reversed(sizes) if size.soundness]
+    return max(known, key=lambda soundness: schemas.SOUNDNESS.index(soundness.word))
+
+
+def _grounds(soundness: Soundness | None, *details: str | None) -> dict[str, str | None]:
+    word, detail = soundness or (None, None)
+    return {"soundness": word, "detail": _sentences(*details, detail)}
+
+
+def _sentences(*sentences: str | None) -> str | None:
+    return " ".join(filter(None, sentences)) or None
 
 
 def _usable(crossing: Crossing | None) -> Bracket:
@@ -156,7 +235,7 @@ def _usable(crossing: Crossing | None) -> Bracket:
 def _quality(sizes: Iterable[_Size]) -> dict[str, str | None]:
     """The weakest method among the inputs, and the way in which the blowup is only bounded."""
     methods, bounds = set[str](), set[str]()
-    for _, certified, learned, _ in sizes:
+    for _, certified, learned, *_ in sizes:
         methods |= learned.methods | (certified.methods if certified else set())
         bounds |= learned.bounds | {_FLIPPED[bound] for bound in (certified.bounds if certified else ())}
     bounds -= {"none"}

@@ -1,12 +1,15 @@
 """A sweep's tables, as Python sees them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
 from relsmart import summary
+from relsmart.picking import pick
 from relsmart.records import Failure
+from relsmart_core.errors import InputError, unknown
 
 TABLES = ("errors", "certificates", "crossings", "fits")
 
@@ -41,11 +44,39 @@ class Results:
     rounds: int
     spec: dict[str, Any]
 
+    def where(self, /, **values: Any) -> "Results":
+        """The rows with these values, or with one of a list: ``results.where(learner="oig", beta=[0.1, 0.2])``.
+
+        Each table is picked from by those of the columns that it has. Nothing is fitted again.
+        """
+        if not values:
+            return self
+        frames: dict[str, pl.DataFrame] = {name: getattr(self, name) for name in (*TABLES, "history")}
+        columns = {column for frame in frames.values() for column in frame.columns}
+        if strange := [key for key in values if key not in columns]:
+            raise unknown("column", strange[0], columns)
+        picked: dict[str, Any] = {}
+        for name, frame in frames.items():
+            if own := {key: value for key, value in values.items() if key in frame.columns}:
+                picked[name] = pick(frame, own)
+        for key in values:
+            if not any(len(frame) for frame in picked.values() if key in frame.columns):
+                raise InputError(f"These results have no rows with {values}.")
+        return replace(self, **picked)
+
+    def main_table(self, columns: Iterable[str] = ()) -> str:
+        """The name of the first of fits, errors, certificates and crossings that has rows, and these columns."""
+        names = ("fits", "errors", "certificates", "crossings")
+        wanted = set(columns)
+        return max(names, key=lambda name: (len(wanted & {*getattr(self, name).columns}), len(getattr(self, name)) > 0))
+
     def markdown(self) -> str:
         return "\n".join(table.markdown() for table in summary.tables(self))
 
     def __fspath__(self) -> str:
         """Results stand for their folder, as in ``relsmart.report(results)``."""
+        if not self.folder:
+            raise InputError("These results came from evaluate and have no folder; use run.")
         return self.folder
 
     def __repr__(self) -> str:

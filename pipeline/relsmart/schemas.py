@@ -13,13 +13,14 @@ _INSTANCE = _columns(_TEXT, "problem instance")
 _CELL = _INSTANCE | _columns(_NUMBER, "n beta m")
 _PAIR = _columns(_TEXT, "learner certifier") | _columns(_NUMBER, "level alpha eta")
 _QUALITY = _columns(_TEXT, "method bound status")
+_GROUNDS = _columns(_TEXT, "soundness detail")
 _TRIALS = _columns(pl.Int64(), "trials")
 
 ERRORS = pl.Schema(
     _CELL | {"learner": _TEXT} | _columns(_NUMBER, "error lo hi") | {"worst_target": _TEXT} | _TRIALS | _QUALITY
 )
 CERTIFICATES = pl.Schema(
-    _CELL | _columns(_TEXT, "certifier learner") | _columns(_NUMBER, "rate lo hi") | _TRIALS | _QUALITY
+    _CELL | _columns(_TEXT, "certifier learner") | _columns(_NUMBER, "rate lo hi") | _TRIALS | _QUALITY | _GROUNDS
 )
 CROSSINGS = pl.Schema(
     _INSTANCE
@@ -29,6 +30,7 @@ CROSSINGS = pl.Schema(
     | _columns(_NUMBER, "local_slope ceiling slack")
     | {"fitted": pl.Boolean()}
     | _QUALITY
+    | _GROUNDS
 )
 FITS = pl.Schema(
     _INSTANCE
@@ -37,11 +39,15 @@ FITS = pl.Schema(
     | _columns(_NUMBER, "exponent lo hi predicted paper_bound n_min n_max")
     | _columns(pl.Int64(), "sizes trials")
     | _QUALITY
+    | _GROUNDS
 )
 HISTORY = pl.Schema({"run": pl.Int64(), "finished": pl.Datetime("us", "UTC"), "rounds": pl.Int64(), **FITS})
 
 METHODS = ("exact", "literal", "profile", "asymptotic")
 """From the strongest to the weakest."""
+
+SOUNDNESS = ("proved", "family-only", "assumed", "unproved", "unsound")
+"""From the best founded to the worst."""
 
 FIT_KEY = ("problem", "instance", "beta", "learner", "certifier", "level", "alpha", "eta")
 """The columns that tell one fit from another. With n, they tell one crossing from another."""

@@ -20,25 +20,43 @@ MEANINGS = {
     "literal": "sampled point by point",
     "profile": "sampled exactly, through the sample's profile",
     "asymptotic": "sampled, at least in part, from a limit law",
-    "lower": "rests on lower bounds for the error",
-    "upper": "rests on upper bounds for the error",
+    "lower": "only a lower bound",
+    "upper": "only an upper bound",
     "mixed": "rests on bounds that point both ways",
+    "family-only": "the certifier is sound only on a family of marginals, and Theorem 3.2 assumes all of them",
+    "assumed": "the certifier is a plug-in, whose soundness is taken on trust",
+    "unproved": "the paper's proof that its certifier is sound needs a larger n",
+    "unsound": "these results prove the certifier unsound, so it gives no exponent",
+    "drifting": "the sizes span too little, or the slope has not settled over them",
     "partial": "the work is not finished",
     "failed": "some cell raised an exception",
     "too-few-sizes": "fewer than three sizes have both crossings",
-    "bounded": "over these sizes, neither crossing grows with n",
+    "bounded": "over these sizes, the certifier's need is flat, and the learner's does not grow with n",
     "unbounded": "over these sizes, the learner's need grows with n, and the certifier's does not",
     "undecided": "the intervals are too wide, or the differences too small, to tell",
     "not-certified": "the certificate is above the level at the largest m tried",
     "not-learned": "the error is above the threshold at the largest m tried",
+    "out-of-reach": "the method ran out before the curve came down, so the crossing is not known",
     "below-grid": "the curve is below already at the least m given",
 }
+SLOPE_OF = {"lower": "of a lower bound", "upper": "of an upper bound", "mixed": "of bounds both ways"}
+"""What a fit is the slope of, by its column `bound`."""
+
+CAVEATS = {
+    "family-only": "sound only on a family",
+    "assumed": "soundness assumed",
+    "unproved": "not proved sound",
+    "unsound": "shown to be unsound",
+}
+"""What a sentence or a legend says of a certifier, by its column `soundness`."""
+
+_USUAL = {"method": "", "bound": "none", "soundness": "proved", "status": "ok"}
 
 
 def tables(results: "Results") -> list[Table]:
     """What answers the spec: its fits, the slack if it sweeps η, and otherwise its cells or its crossings."""
     found = []
-    fitted = results.fits.filter(pl.col("status") != "too-few-sizes")
+    fitted = results.fits.filter((pl.col("sizes") > 0) | pl.col("status").is_in(["partial", "failed"]))
     if len(fitted):
         found.append(fits_table(fitted if sweeps_eta(results) else results.fits))
     if sweeps_eta(results):
@@ -76,16 +94,29 @@ def fits_table(fits: pl.DataFrame) -> Table:
     needed = [places(lo, hi) for lo, hi in fits.select("lo", "hi").rows() if lo is not None and lo < hi]
     digits = median_low(needed or [3])
     columns: dict[str, Callable[[Row], str]] = {
-        "exponent": lambda row: fixed(row["exponent"], digits),
+        "exponent": lambda row: _slope(row, digits),
         "95% interval": lambda row: span(row["lo"], row["hi"], digits),
         "predicted": lambda row: fixed(row["predicted"], digits),
         "2-14β": lambda row: fixed(row["paper_bound"], 2),
         "n": lambda row: Number(f"{size(row['n_min'])} to {size(row['n_max'])}") if row["n_min"] else MISSING,
     }
     keys = ("instance", "beta", "learner", "certifier", "level", "alpha", "eta")
-    table = _table("Sample-blowup exponents", fits, keys, columns, most=None)
-    scope = "An interval is for the slope over the sizes shown; a prediction is for the limit."
-    return replace(table, notes=[scope, *table.notes])
+    worded = fits.with_columns(pl.col("bound").replace({bound: f"slope {of}" for bound, of in SLOPE_OF.items()}))
+    table = _table("Sample-blowup exponents", worded, keys, columns, most=None)
+    notes = ["An interval is for the slope over the sizes shown; a prediction is for the limit."]
+    if fits.drop_nulls("exponent")["status"].ne("ok").any():
+        notes.append("A slope in parentheses is no exponent to quote.")
+    if fits["bound"].is_in(list(SLOPE_OF)).any():
+        notes.append("The slope of a bound is not a bound on the slope.")
+    return replace(table, notes=[*notes, *table.notes])
+
+
+def _slope(fit: Row, digits: int) -> str:
+    """An exponent, or in parentheses a slope that is not to be quoted."""
+    if fit["status"] == "unsound":
+        return "unsound"
+    shown = fixed(fit["exponent"], digits)
+    return shown if fit["status"] == "ok" or shown == MISSING else Number(f"({shown})")
 
 
 def crossings_table(crossings: pl.DataFrame, most: int | None = MOST_ROWS, title: str = "Samples needed") -> Table:
@@ -135,10 +166,11 @@ def _table(
         if rows[0][key] is not None
     ]
     shown = {_HEADINGS.get(key, key): label(key) for key in keys if key not in constant} | columns
-    quality = [
-        key for key, usual in (("method", ""), ("bound", "none"), ("status", "ok")) if (frame[key] != usual).any()
-    ]
+    quality = [key for key, usual in _USUAL.items() if (frame[key] != usual).any()]
     shown |= {key: label(key) for key in quality}
+    details = dict.fromkeys(row["detail"] for row in rows if row["detail"])
+    marks = {detail: f"({number})" for number, detail in enumerate(details, 1)}
+    shown["note"] = lambda row: marks.get(row["detail"], MISSING)
     cells = {heading: [show(row) for row in rows] for heading, show in shown.items()}
     cells = {heading: column for heading, column in cells.items() if set(column) != {MISSING}}
     seen = {row[key] for row in rows for key in quality}
@@ -146,4 +178,5 @@ def _table(
     if len(rows) < len(frame):
         notes.append(f"The first {len(rows)} of {len(frame):,} rows are shown.")
     heading = f"{title} ({', '.join(shared)})" if shared else title
-    return Table(heading, list(cells), list(zip(*cells.values(), strict=True)), notes)
+    footnotes = [f"{mark} {detail}" for detail, mark in marks.items()]
+    return Table(heading, list(cells), list(zip(*cells.values(), strict=True)), notes, footnotes)

@@ -17,6 +17,7 @@ from click.testing import CliRunner
 import relsmart
 import toys
 from processes import BIN, wait_while_running
+from relsmart_flows import terminal
 from relsmart_flows.cli import main
 from soak import soak
 
@@ -52,7 +53,7 @@ def test_from_init_to_fit(cli, tmp_path):
 
     advice = cli("fit results/mine --eta 0.1").stderr.splitlines()[-1].split(maxsplit=1)[1]
     assert cli(f"{advice} --inline").exit_code == 0
-    assert relsmart.load("results/mine").fits.select("eta", "status").unique().rows() == [(0.1, "ok")]
+    assert relsmart.load("results/mine").fits.filter(eta=0.1)["status"].to_list() == ["ok"] * 3
 
 
 @pytest.mark.parametrize(
@@ -78,6 +79,25 @@ def test_bad_input_exits_2_and_leaves_nothing(cli, tmp_path, line, words):
     assert (done.exit_code, done.stdout) == (2, "")
     assert words in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_fit_picks_rows_and_its_csv_keeps_names_as_text(cli, tmp_path):
+    marginal = {"kind": "zipf", "exponent": 1, "name": "a, b"}
+    (tmp_path / "=1+1.csv").write_text("0,0,0\n1,0,0\n1,1,0\n")
+    spec = {"problem": "explicit", "hypotheses": "=1+1.csv", "m": [1, 2], "marginal": ["uniform", marginal]}
+    relsmart.run(spec, "out", inline=True)
+    line = "fit out --where learner=erm,oig --where m=2 --where 'instance==1+1.csv, a, b'"
+    rows = pl.read_csv(io.StringIO(cli(f"{line} --csv").stdout))
+    assert rows.select("instance", "learner", "m").rows() == [("'=1+1.csv, a, b", name, 2) for name in ("erm", "oig")]
+    assert json.loads(cli(f"{line} --json").stdout)[0]["instance"] == "=1+1.csv, a, b"
+    assert "majority" not in cli(f"{line} --latex").stdout and "oig" in cli(line).stdout
+    for bad in ("learner", "lerner=erm", "learner=nobody", "m=two", "m=2 --table fits"):
+        assert cli(f"fit out --where {bad}").exit_code == 2
+
+
+def test_csv_leaves_negative_numbers_as_numbers():
+    frame = pl.DataFrame({"name": ["-x", "@x", " +x", "x=1", None], "lo": -0.5})
+    assert terminal.as_csv(frame).splitlines()[1:] == ["'-x,-0.5", "'@x,-0.5", "' +x,-0.5", "x=1,-0.5", ",-0.5"]
 
 
 def test_a_failed_cell_exits_1_and_replay_raises(cli, tmp_path):
@@ -113,11 +133,11 @@ def test_light_commands_import_nothing_heavy(sandbox, words, heavy):
 
 
 def test_a_terminal_gets_a_bar_with_the_time_left(sandbox):
-    screen, terminal = pty.openpty()
+    screen, tty = pty.openpty()
     command = [BIN / "relsmart", "run", "--inline", "--budget", "1.5s", "--set", "precision=1e-5"]
     environment = sandbox.env | {"TERM": "xterm", "COLUMNS": "120"}
-    process = subprocess.Popen(command, cwd=sandbox.work, env=environment, stdout=subprocess.DEVNULL, stderr=terminal)
-    os.close(terminal)
+    process = subprocess.Popen(command, cwd=sandbox.work, env=environment, stdout=subprocess.DEVNULL, stderr=tty)
+    os.close(tty)
     shown = b""
     with suppress(OSError):
         while chunk := os.read(screen, 4096):

@@ -1,27 +1,6 @@
 import pytest
 
 import relsmart
-from relsmart.blowup import Point, fit_exponent
-from relsmart.search import Bracket
-
-
-@pytest.mark.parametrize(
-    ("ns", "certified", "learned", "status"),
-    [
-        ((3, 4, 5), (3, 3, 3), (2, 3, 3), "undecided"),
-        ((3, 30, 300), (6, 6, 7), (2, 2, 3), "undecided"),
-        ((3, 30, 300), (15, 16, 17), (20, 24, 28), "undecided"),
-        ((3, 30, 300), (6, 6, 6), (20, 21, 22), "undecided"),
-        ((3, 30, 300), (7, 6, 6), (3, 3, 3), "bounded"),
-        ((3, 30, 300), (1000, 1000, 1000), (2, 20, 200), "unbounded"),
-        ((3, 30, 300), (40, 44, 49), (1600, 1936, 2401), "ok"),
-        ((100, 110, 120), (1000, 1050, 1100), (100, 110, 120), "ok"),
-        ((3, 30, 300), (10, 100, 1000), (1, 1, 1), "ok"),
-    ],
-)
-def test_a_small_rise_is_neither_flat_nor_proof_of_growth(ns, certified, learned, status):
-    points = [Point(n, Bracket(c, c), Bracket(m, m)) for n, c, m in zip(ns, certified, learned, strict=True)]
-    assert fit_exponent(points).status == status
 
 
 def test_the_search_does_not_step_over_a_seam(tmp_path):
@@ -42,7 +21,7 @@ def run(folder, **spec):
 def test_a_slowly_rising_certifier_is_not_called_flat(tmp_path):
     """Both needs are powers of M, and the learner's grows twice as fast."""
     fits = run(tmp_path, problem="minority", beta=0.7, n=[1e8, 2e8, 4e8], learners="oig", certifiers="repeat").fits
-    assert fits["status"].to_list() == ["ok"]
+    assert fits["status"].to_list() == ["drifting"]
     assert fits["exponent"][0] == pytest.approx(2, abs=0.2)
 
 

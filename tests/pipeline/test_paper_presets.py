@@ -24,6 +24,9 @@ def test_no_learner_escapes_the_blowup(tmp_path):
     assert fits["bayes", "repeat"]["exponent"] == pytest.approx(2, abs=0.01)
     assert fits["validate", "repeat"]["exponent"] == 0
     assert (fits["bayes", "paper"]["bound"], fits["validate", "paper"]["bound"]) == ("lower", "upper")
+    assert {row["status"] for row in fits.values()} == {"ok"}
+    assert "at most 2 in the limit" in fits["bayes", "repeat"]["detail"]
+    assert "The slope of a bound is not a bound on the slope" in repr(results)
     assert all("mean over its draw" in row["instance"] for row in fits.values())
 
     small = {row["learner"]: row for row in results.errors.filter(n=16).iter_rows(named=True)}
@@ -47,13 +50,15 @@ def test_oig_stays_far_below_the_ceiling(tmp_path):
 
 def test_the_blowup_is_not_monotone_in_the_family(tmp_path):
     fits = relsmart.run(preset("families") | {"n": [1e60, 1e80, 1e100]}, out=tmp_path, inline=True).fits
-    assert {
-        (learner, certifier): status for learner, certifier, status in fits["learner", "certifier", "status"].rows()
-    } == {
-        ("validate", "known"): "bounded",
-        ("bayes", "support"): "unbounded",
-        ("bayes", "repeat"): "ok",
-        ("tag", "known"): "bounded",
-        ("blind", "known"): "unbounded",
-    }
-    assert fits.filter(status="ok")["exponent"].item() == pytest.approx(2, abs=0.01)
+    verdicts = {(row["learner"], row["certifier"]): (row["status"], row["soundness"]) for row in fits.to_dicts()}
+    assert (
+        verdicts.items()
+        >= {
+            ("validate", "known"): ("bounded", "family-only"),
+            ("bayes", "support"): ("unbounded", "family-only"),
+            ("bayes", "repeat"): ("ok", "proved"),
+            ("tag", "known"): ("bounded", "family-only"),
+            ("blind", "known"): ("unbounded", "family-only"),
+        }.items()
+    )
+    assert fits.filter(learner="bayes", status="ok")["exponent"].item() == pytest.approx(2, abs=0.01)

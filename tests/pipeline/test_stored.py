@@ -22,3 +22,10 @@ def test_its_tables_are_rebuilt_unchanged_from_its_shards(version, tmp_path):
             assert len(expected)
             assert_frame_equal(getattr(results, name).select(expected.columns), expected, rel_tol=1e-12, abs_tol=0)
     assert len(relsmart.load(copy).history) == 1
+
+
+def test_a_format_1_history_is_extended_with_the_columns_that_it_lacks(tmp_path):
+    copy = shutil.copytree(ROOT / "tests/stored/format-1", tmp_path / "copy")
+    history = relsmart.run(copy, inline=True).history
+    assert history["soundness"].to_list() == [None, "proved"]
+    assert history["exponent"][0] == pytest.approx(history["exponent"][1], rel=1e-12)

@@ -1,23 +1,17 @@
-"""What every figure shares: its size, colours, logarithmic axes and legend."""
+"""What every figure shares: its size, colours and logarithmic axes."""
 
 import io
-import textwrap
 from collections.abc import Mapping, Sequence
 from math import ceil, log10
 from typing import Any
 
-import polars as pl
 from matplotlib import rc_context
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
 
 from relsmart.display import size
-from relsmart.schemas import METHODS
-from relsmart.sizes import as_list
-from relsmart_core.errors import InputError, unknown
 
 COLUMN_INCHES = 3.4
 GUIDE = "#767676"
@@ -81,30 +75,6 @@ def look(index: int) -> dict[str, Any]:
     }
 
 
-def select(frame: pl.DataFrame, where: Mapping[str, Any], what: str) -> pl.DataFrame:
-    """The rows with those values, or one of a list. Raises `InputError` if there are none."""
-    for key, value in where.items():
-        if key not in frame.columns:
-            raise unknown("column", key, frame.columns)
-        values = [float(each) if isinstance(each, int) else each for each in as_list(value) or [None]]
-        frame = frame.filter(pl.any_horizontal(pl.col(key).eq_missing(each) for each in values))
-    if frame.is_empty():
-        raise InputError(f"These results have no {what}" + (f" with {dict(where)}." if where else "."))
-    return frame
-
-
-def series(frame: pl.DataFrame, keys: Sequence[str]) -> list[tuple[str, pl.DataFrame]]:
-    """The frame split by the keys. Each part is labelled by its learner and certifier, and by what varies."""
-    named = [key for key in keys if key in ("learner", "certifier") or frame[key].n_unique() > 1]
-    if "instance" in named and frame["instance"].n_unique() == frame["problem"].n_unique():
-        named.remove("instance")  # the problem's name tells them apart, and is shorter
-        named = list(dict.fromkeys(["problem", *named]))
-    elif "problem" in named:
-        named.remove("problem")
-    parts = frame.partition_by(list(keys), maintain_order=True)
-    return [(describe({key: part[key][0] for key in named}), part) for part in parts]
-
-
 def describe(values: Mapping[str, Any]) -> str:
     """Keys and values as a short phrase.
 
@@ -118,33 +88,6 @@ def describe(values: Mapping[str, Any]) -> str:
         given["learner"] += f" vs {given.pop('certifier')}"
     words = (v if isinstance(v, str) else f"{_SYMBOLS.get(key, key)} = {size(v)}" for key, v in given.items())
     return ", ".join(words)
-
-
-def finish(ax: Axes, frame: pl.DataFrame, entries: Sequence[tuple[Artist | Any, str]], *keys: str) -> Axes:
-    """Title the axes by what all rows share and by their weakest method, and put the legend beneath them."""
-    shared = {key: frame[key][0] for key in keys if frame[key].n_unique() == 1}
-    weakest = max(frame["method"].drop_nulls().unique(), key=METHODS.index)
-    ax.set_title(_text(f"{describe(shared)} ({weakest})".strip(), 44), loc="left")
-    for name in "xy":  # a quantity that hardly varies must look it
-        lo, hi = getattr(ax, f"get_{name}lim")()
-        if getattr(ax, f"get_{name}scale")() == "log" and hi < 2 * lo:
-            ax.set(**{f"{name}lim": (lo / 1.5, hi * 1.5)})
-    labels = [_text(label, 50) for _, label in entries]
-    ax.legend(
-        [handle for handle, _ in entries],
-        labels,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        borderaxespad=4.6,
-        borderpad=0,
-        frameon=False,
-        ncols=2 if max(map(len, labels)) <= 25 else 1,
-        columnspacing=0.8,
-        handlelength=1.6,
-        handletextpad=0.4,
-        labelspacing=0.3,
-    )
-    return ax
 
 
 def logarithmic(ax: Axes, which: str) -> None:
@@ -179,9 +122,3 @@ def _tick(value: float, _: int | None) -> str:
         return f"{value:g}"
     mantissa, _e, power = f"{value:.3e}".partition("e")
     return "$" + ("" if float(mantissa) == 1 else rf"{float(mantissa):g}\cdot") + f"10^{{{int(power)}}}$"
-
-
-def _text(words: str, width: int) -> str:
-    """Wrapped, and safe from being read as mathematics."""
-    unbroken = words.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
-    return textwrap.fill(unbroken, width, max_lines=3, placeholder="…").replace("$", r"\$")

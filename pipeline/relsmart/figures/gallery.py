@@ -38,8 +38,7 @@ def sections(results: Results) -> list[Section]:
     """The kinds of figure that have something to show. With several goals, the fits shown are the first's."""
     crossings, fits = results.crossings, results.fits
     cells = pl.concat([table.drop_nulls("lo").select(_SETTING) for table in (results.errors, results.certificates)])
-    sloped = pl.col("hi").is_finite()
-    runs = results.history.filter(sloped).filter(pl.col("run").n_unique().over(_SETTING) > 1)
+    runs = results.history.filter(plots.HAS_SLOPE).filter(pl.col("run").n_unique().over(_SETTING) > 1)
     etas = crossings.drop_nulls(["ceiling", "m_learned"]).filter(pl.col("eta").n_unique().over(_SETTING) > 1)
     paired = _paired(results)
     found = [
@@ -47,7 +46,9 @@ def sections(results: Results) -> list[Section]:
             "blowup",
             "The blowup",
             "Each point is one size n. The solid line is the fit over the larger sizes, and the legend gives its "
-            "slope. The brackets of both crossings are drawn, and are often smaller than the markers.",
+            "slope; it is dotted if that is no exponent. The brackets of both crossings are drawn, and are often "
+            "smaller than the markers. On the line of m itself there is no blowup, and against a sound certifier "
+            "OIG stays under the ceiling of Theorem 3.2.",
             plots.plot_blowup,
             paired,
         ),
@@ -56,11 +57,7 @@ def sections(results: Results) -> list[Section]:
             "The blowup as n grows",
             "A level line is a bounded blowup. A number in the legend is the exponent.",
             plots.plot_ratio,
-            _panels(
-                crossings.filter("fitted"),
-                ["beta"],
-                goal=True,
-            )
+            _panels(crossings.filter("fitted"), ["beta"], goal=True)
             if fits["status"].is_in(["bounded", "unbounded"]).any()
             else [],
         ),
@@ -76,7 +73,7 @@ def sections(results: Results) -> list[Section]:
             "Exponent against β",
             "Bars are 95% intervals for the slope over the sizes fitted, and are often smaller than the markers.",
             plots.plot_exponents,
-            _panels(fits.filter(sloped).drop_nulls("beta"), _SETTING[:2], goal=True),
+            _panels(fits.filter(plots.HAS_SLOPE).drop_nulls("beta"), _SETTING[:2], goal=True),
         ),
         Section(
             "local-slopes",
@@ -89,7 +86,8 @@ def sections(results: Results) -> list[Section]:
             "curves",
             "Learning curves",
             "At the largest n, with 95% intervals. A search's probes stop once they are clearly on one side of "
-            "the threshold, so some intervals are wide. Lines only join the points.",
+            "the threshold, so some intervals are wide. Lines only join the points. A certificate must come down "
+            "to the level, and an error to α·level + η.",
             plots.plot_curves,
             _panels(cells, _SETTING),
         ),
@@ -133,7 +131,7 @@ def _paired(results: Results) -> list[dict[str, Any]]:
 
 
 def _panels(rows: pl.DataFrame, keys: Any, *, goal: bool = False) -> list[dict[str, Any]]:
-    return rows.unique(list(keys), keep="first", maintain_order=True).select(*keys, *_GOAL * goal).to_dicts()
+    return rows.unique(list(keys), keep="first", maintain_order=True).select(*keys, *(_GOAL if goal else ())).to_dicts()
 
 
 def is_drawing(name: str) -> bool:
