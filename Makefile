@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+RAY_VERSIONS ?= 2.52.0 2.61.0
 BIN := $(VENV)/bin
 
-.PHONY: run test check bench soak pins
+.PHONY: run test test-ray check bench soak pins
 
 run: $(VENV)/.run
 	@$(BIN)/relsmart run $(ARGS)
@@ -22,12 +23,24 @@ bench: $(VENV)/.bench
 soak: $(VENV)/.test
 	$(BIN)/python tests/soak.py $(ARGS)
 
+# Each Ray gets an environment of its own. The other pins stay, apart from click's, which old Rays restrict.
+test-ray: $(BIN)/uv
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	grep -v -e '^ray==' -e '^click==' constraints.txt > "$$scratch/pins"; \
+	for version in $(RAY_VERSIONS); do \
+		$(BIN)/uv venv --quiet --python $(BIN)/python "$$scratch/$$version"; \
+		$(BIN)/uv pip install --quiet --python "$$scratch/$$version" --compile-bytecode --constraint "$$scratch/pins" \
+			--editable . pytest "ray==$$version"; \
+		"$$scratch/$$version/bin/pytest" tests/pipeline/test_ray_engine.py $(ARGS); \
+	done
+
+# One version of each package for all Pythons: another NumPy may draw other numbers from the same seed.
 pins: $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate \
-		--quiet $(ARGS) --output-file constraints.txt
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --fork-strategy fewest \
+		--no-header --no-annotate --quiet $(ARGS) --output-file constraints.txt
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Use Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "Use Python 3.11 to 3.14: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
 
