@@ -160,7 +160,7 @@ class Sandbox:
     def ray_head(self, *, cpus):
         """A cluster's head, started as an administrator would, on loopback. Gives the address to join."""
         (self.home / "ray_bootstrap_config.yaml").write_text("{}")  # stops its metadata probes
-        self.env["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+        self.env |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
         head = self.start(
             *(BIN / "ray", "start", "--block", "--head", "--port=0", f"--num-cpus={cpus}"),
             *([f"--ray-client-server-port={silent_port()}"] if find_spec("grpc") else []),

@@ -59,8 +59,8 @@ def build(setting):
         "costly": partial(curve, partial(falling, 10), seconds=0.01),
     }
     certifiers = {
-        "linear": partial(curve, partial(falling, n), certifies="square"),
-        "flat": partial(curve, partial(falling, 3), certifies="square"),
+        "linear": partial(curve, partial(falling, n), certifies="ideal"),
+        "flat": partial(curve, partial(falling, 3), certifies="ideal"),
     }
     return Instance("toy", n, 16 * n * n, learners, certifiers, predicted={("square", "linear"): 2.0})
 

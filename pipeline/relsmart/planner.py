@@ -5,21 +5,24 @@ Adaptive precision, the search over m, resuming, topping up and refinement are a
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 from typing import NamedTuple
 
 from relsmart.blowup import Point, fit_exponent
 from relsmart.bulk import bulk
-from relsmart.ledger import Ledger, StreamKey
+from relsmart.ledger import Cell, Ledger, StreamKey
 from relsmart.manifest import Site, Subject, Sweep
-from relsmart.search import MAX_PROBES, TYPICAL_PROBES, UNDECIDED, bracket, next_probes
+from relsmart.search import ABOVE, MAX_PROBES, TYPICAL_PROBES, UNDECIDED, Bracket, bracket, next_probes, with_failures
 from relsmart.stopping import DELTA, Rule, judge
 
 PROBE_DELTA = 1e-6
 MAX_DEPTH = 12
 """How often one curve can be refined. Each time halves its precision and tolerance."""
+
+_SMALL_SAMPLE = 2**10
+"""While every cell so far has failed, a search tries larger samples up to this size."""
 
 
 @dataclass(eq=False, slots=True)
@@ -32,6 +35,8 @@ class Track:
         The values of m that are not settled yet. Each says whether it is reported at full precision.
     sides
         Where each settled m lies.
+    failed
+        The values of m that failed, and that the work has gone on without.
     """
 
     sweep: Sweep
@@ -41,7 +46,12 @@ class Track:
     delta: float
     open: dict[int, bool]
     sides: dict[int, int] = field(default_factory=dict)
+    failed: frozenset[int] = frozenset()
     depth: int = 0
+
+    @property
+    def bracket(self) -> Bracket:
+        return bracket(self._probes())
 
     def key(self, m: int) -> StreamKey:
         return self.sweep.seed, self.subject.id, m
@@ -55,7 +65,9 @@ class Track:
     def search_on(self) -> None:
         if self.sweep.m is None:
             tolerance = self.sweep.tolerance / 2**self.depth
-            probes = next_probes(self.sides, horizon=self.site.horizon, reach=self.subject.reach, tolerance=tolerance)
+            probes = next_probes(
+                self._probes(), horizon=self.site.horizon, reach=self.subject.reach, tolerance=tolerance
+            )
             self.open = dict.fromkeys(probes, False)
 
     def deepen(self) -> None:
@@ -65,6 +77,17 @@ class Track:
         self.open = {m: given for m, side in self.sides.items() if given or side == UNDECIDED}
         if not self.open:
             self.search_on()
+
+    def pass_failures(self) -> None:
+        """Every open cell has failed. Go on without them, unless that leaves the crossing unknown."""
+        failed = self.failed.union(self.open)
+        may_be_too_small = not self.sides and self.sweep.m is None and max(failed) < _SMALL_SAMPLE
+        if may_be_too_small or with_failures(self.sides, failed) is not None:
+            self.failed, self.open = failed, {}
+            self.sides = {m: side for m, side in self.sides.items() if m not in failed}
+
+    def _probes(self) -> dict[int, int]:
+        return self.sides | dict.fromkeys(self.failed, ABOVE)
 
 
 class Demand(NamedTuple):
@@ -84,10 +107,20 @@ class Planner:
         How many blocks of each stream were asked for and are there. The tables use exactly these.
     rounds
         How many refinement rounds are complete.
+    failed
+        For each stream that failed, the block at which it did. A stream that ends just before it gets no demand.
     """
 
-    def __init__(self, sweeps: Sequence[Sweep], ledger: Ledger, *, refine: bool = False) -> None:
+    def __init__(
+        self,
+        sweeps: Sequence[Sweep],
+        ledger: Ledger,
+        *,
+        refine: bool = False,
+        failed: Mapping[StreamKey, int] | None = None,
+    ) -> None:
         self.ledger = ledger
+        self.failed = dict(failed or {})
         self.used: dict[StreamKey, int] = {}
         self.rounds = 0
         self._refine = refine
@@ -127,22 +160,32 @@ class Planner:
         """The subjects that are still short of what their sweep asks."""
         return {t.subject.id for t in self.tracks if t.open or (self._unfinished and t.sweep.rounds > self.rounds)}
 
+    def unmeasured(self) -> set[Cell]:
+        """The cells that a sweep needs and lacks: those that are open, and those that failed."""
+        return {Cell(track.subject.id, m) for track in self.tracks for m in (*track.open, *track.failed)}
+
     def _settle(self, tracks: list[Track]) -> Iterator[Demand]:
         asked: dict[Rule, list[tuple[Track, StreamKey]]] = defaultdict(list)
         for track in tracks:
             for reported in set(track.open.values()):
                 cells = asked[track.rule(reported)]
                 cells += [(track, track.key(m)) for m, kind in track.open.items() if kind == reported]
+        failures = Counter[Track]()
         for rule, cells in asked.items():
             verdicts = judge(rule, [self.ledger.get(key) for _, key in cells])
             for (track, key), (blocks, side, wanted) in zip(cells, verdicts, strict=True):
                 if blocks > self.used.get(key, 0):
                     self.used[key] = blocks
-                if wanted:
+                if wanted and self.failed.get(key) == blocks:
+                    failures[track] += 1
+                elif wanted:
                     yield Demand(track, key, wanted)
                 else:
                     del track.open[key[2]]
                     track.sides[key[2]] = side
+        for track, count in failures.items():
+            if count == len(track.open):
+                track.pass_failures()
 
     def _next_round(self) -> list[Track]:
         """Once every track is finished, reopen those that the next round tightens."""
@@ -169,10 +212,7 @@ class Planner:
         ranked, has_exponent = [], False
         for pairs in _fit_groups(tracks):
             fit = fit_exponent(
-                [
-                    Point(learner.site.n, bracket(certifier.sides), bracket(learner.sides))
-                    for certifier, learner in pairs
-                ]
+                [Point(learner.site.n, certifier.bracket, learner.bracket) for certifier, learner in pairs]
             )
             if fit.slope is not None:
                 has_exponent = True
@@ -189,7 +229,7 @@ class Planner:
             return False
         if track.sweep.m is not None:
             return any(self.ledger[track.key(m)].traits.method != "exact" for m in track.sides)
-        lo, hi = bracket(track.sides)
+        lo, hi = track.bracket
         return hi is not None and lo < hi
 
 

@@ -1,56 +1,30 @@
-"""The child process that starts or joins Ray for `ray_engine`, and relays calls and their outcomes.
-
-It uses Ray's private node class, the only way to start Ray without the dashboard process, which asks
-cloud metadata addresses where it is running. That is why Ray is pinned to one minor version.
-"""
+"""The child process that starts or joins Ray for `ray_engine`, and relays calls and their replies."""
 
 import os
 import signal
+import socket
 import sys
 import threading
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+import psutil
 import ray
-import ray._private.utils
-from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
-from ray._private.node import Node
-from ray._private.parameter import RayParams
-from ray._private.services import find_node_ids
-from ray._raylet import GcsClient, node_ip_address_from_perspective  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError
 
 from relsmart.engine import EngineError
-from relsmart.ray_engine import Request
-from relsmart.ray_tasks import RayTasks
+from relsmart.ray_node import start_head, start_idle_node
+from relsmart.ray_protocol import Request
+from relsmart.ray_tasks import POLL_SECONDS, RayTasks
 from relsmart_core.errors import InputError
 
-
-class _BareNode(Node):
-    def start_api_server(self, **options: object) -> None:
-        pass
+_CLUSTER_FLAG = "--gcs-address="
 
 
-def _start_node(request: Request, **options: Any) -> Node:
-    # Keeps the node's agent to its minimal form, which has no ports and starts sooner.
-    ray._private.utils.get_dashboard_dependency_error = lambda: ImportError("relsmart needs no dashboard")
-    parameters = RayParams(
-        num_gpus=0,
-        temp_dir=request.scratch,
-        raylet_socket_name=str(Path(request.scratch, "raylet")),
-        plasma_store_socket_name=str(Path(request.scratch, "store")),
-        no_monitor=True,
-        include_log_monitor=request.verbose,  # type: ignore[arg-type]
-        **options,
-    )
-    return _BareNode(parameters, head=request.address is None, spawn_reaper=False)
-
-
-def _usable_cpus() -> int:
-    """Ray respects a container's quota, but not the cores that Slurm or taskset allow."""
-    quota = max(1, int(ray._private.utils.get_num_cpus(override_docker_cpu_warning=True)))
-    return min(quota, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else quota
+def _ray_folder(request: Request) -> Path:
+    """Ray opens its folder to every user, so it gets one inside ours, which stays closed."""
+    return Path(request.scratch, "ray")
 
 
 def _connect(request: Request, address: str, **options: Any) -> None:
@@ -59,26 +33,38 @@ def _connect(request: Request, address: str, **options: Any) -> None:
 
 
 def _start_local(request: Request) -> None:
-    node = _start_node(request, num_cpus=request.workers or _usable_cpus())
-    _connect(request, node.gcs_address, _temp_dir=request.scratch)
+    address = start_head(_ray_folder(request), cpus=request.workers, verbose=request.verbose)
+    _connect(request, address, _temp_dir=str(_ray_folder(request)))
+
+
+def _route(address: str) -> tuple[str, str, int]:
+    """Our IP address on the way to HOST:PORT, and the IP address and the port there."""
+    host, _, port = address.rpartition(":")
+    with socket.create_connection((host.strip("[]"), int(port)), timeout=5) as connection:
+        return connection.getsockname()[0], *connection.getpeername()[:2]
+
+
+def _has_node_here(address: str) -> bool:
+    """Whether a node of that cluster runs on this machine. Its process names the head, perhaps by another name."""
+    ours, head, port = _route(address)
+    for process in psutil.process_iter(["name", "cmdline"]):
+        words = process.info["cmdline"] if process.info["name"] == "raylet" else None
+        for named in (word.removeprefix(_CLUSTER_FLAG) for word in words or () if word.startswith(_CLUSTER_FLAG)):
+            host, _, its_port = named.rpartition(":")
+            if its_port == str(port) and (ours == head or named == address or host.strip("[]") == head):
+                return True
+    return False
 
 
 def _join_cluster(request: Request, address: str) -> None:
     try:
-        ensure_token_if_auth_enabled(create_token_if_missing=False)  # or the next line aborts the process
-        cluster = GcsClient(address=address)
-        nodes = cluster.get_all_node_info(timeout=10)
-        alive = {key.hex() for key, node in nodes.items() if node.state == node.ALIVE}
-        if alive.isdisjoint(find_node_ids()):  # type: ignore[no-untyped-call]
-            # A driver needs a node on its own machine. This one takes no work.
-            here = node_ip_address_from_perspective(address)
-            _start_node(request, num_cpus=0, gcs_address=address, node_ip_address=here)
+        if not _has_node_here(address):  # a driver needs a node on its own machine
+            start_idle_node(_ray_folder(request), cluster=address, host=_route(address)[0], verbose=request.verbose)
         _connect(request, address)
     except AuthenticationError as error:
         raise InputError(
-            f"The Ray cluster at {address} did not let us in. Put the cluster's token in "
-            "RAY_AUTH_TOKEN, or in a file named by RAY_AUTH_TOKEN_PATH; `ray get-auth-token` on its head "
-            "prints it."
+            f"The Ray cluster at {address} did not let us in. Set RAY_AUTH_MODE=token, and put the cluster's token in "
+            "RAY_AUTH_TOKEN, or in a file named by RAY_AUTH_TOKEN_PATH; `ray get-auth-token` on its head prints it."
         ) from error
     except Exception as error:
         raise InputError(
@@ -91,9 +77,9 @@ def _report(tasks: RayTasks, parent: Connection) -> None:
     try:
         parent.send((tasks.cpus, []))
         while True:
-            outcomes = tasks.collect(timeout=1)
-            parent.send((tasks.cpus, outcomes))
-    except Exception as error:  # the parent must not wait for outcomes that will never come
+            replies = tasks.collect(POLL_SECONDS)
+            parent.send((tasks.cpus, replies))
+    except Exception as error:  # the parent must not wait for replies that will never come
         parent.send(EngineError(str(error)))
 
 
@@ -111,7 +97,7 @@ def main(parent: Connection) -> None:
     tasks = RayTasks(request.software)
     threading.Thread(target=_report, args=(tasks, parent), daemon=True).start()
     while True:
-        tasks.submit(*parent.recv())
+        tasks.send(parent.recv())
 
 
 if __name__ == "__main__":

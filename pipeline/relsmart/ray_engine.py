@@ -5,7 +5,6 @@ signal handlers or terminal, it starts while we do other things, and when it los
 the child, not the process that holds unsaved results.
 """
 
-import hashlib
 import logging
 import os
 import pickle
@@ -15,27 +14,17 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
-from importlib import metadata
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Protocol
 
 import cloudpickle
 
-import relsmart_core
 from relsmart.engine import Engine, EngineError
+from relsmart.ray_protocol import ONE_THREAD, Cancel, Reply, Request, Submit, software
 from relsmart.supervisor import Child, scratch_path, supervised
 from relsmart_core.errors import InputError
 
-Outcome = bytes | str | Exception
-"""A pickled result, a node's reason for refusing the call, or the error of a call that was lost."""
-
-ONE_THREAD = {
-    f"{library}_THREADS": "1"
-    for library in ("MKL_NUM", "NUMBA_NUM", "OMP_NUM", "OPENBLAS_NUM", "POLARS_MAX", "VECLIB_MAXIMUM")
-}
 _ALWAYS = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload the working folder
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback, and ask no public address for ours
@@ -44,25 +33,15 @@ _ALWAYS = {
     "RAY_task_oom_retries": "3",  # by default, a call that exhausts the memory is retried for ever
 }
 _LONGEST_TMPDIR = 70  # a Unix socket's path has about 100 bytes
+_DRIVER = f"{__package__}.ray_driver"
 _LOGGER = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Request:
-    """What the child process is to start."""
-
-    workers: int | None
-    address: str | None
-    verbose: bool
-    scratch: str
-    software: str | None
 
 
 class _Tasks(Protocol):
     @property
     def cpus(self) -> int: ...
-    def submit(self, ticket: int, call: bytes) -> None: ...
-    def collect(self, timeout: float) -> list[tuple[int, Outcome]]: ...
+    def send(self, order: Submit | Cancel) -> None: ...
+    def collect(self, timeout: float) -> list[tuple[int, Reply]]: ...
 
 
 class RayEngine:
@@ -77,15 +56,25 @@ class RayEngine:
         slots = 2 * max(self._tasks.cpus, 1)  # waiting calls are what makes an autoscaler add nodes
         return min(slots, self._limit or slots)
 
+    @property
+    def workers(self) -> int:
+        return min(max(self._tasks.cpus, 1), self.slots)
+
     def submit(self, ticket: int, call: Callable[[], object]) -> None:
-        self._tasks.submit(ticket, cloudpickle.dumps(call))
+        self._tasks.send(Submit(ticket, cloudpickle.dumps(call)))
+
+    def watch(self, ticket: int, warm_up: Callable[[], object], call: Callable[[], object]) -> None:
+        self._tasks.send(Submit(ticket, cloudpickle.dumps(call), cloudpickle.dumps(warm_up)))
+
+    def cancel(self, ticket: int) -> None:
+        self._tasks.send(Cancel(ticket))
 
     def collect(self, timeout: float) -> list[tuple[int, object]]:
         results = []
-        for ticket, outcome in self._tasks.collect(timeout):
-            if isinstance(outcome, str):
-                raise InputError(outcome)
-            results.append((ticket, pickle.loads(outcome) if isinstance(outcome, bytes) else outcome))
+        for ticket, reply in self._tasks.collect(timeout):
+            if isinstance(reply, str):
+                raise InputError(reply)
+            results.append((ticket, pickle.loads(reply) if isinstance(reply, bytes) else reply))
         return results
 
 
@@ -97,48 +86,35 @@ class _Relay:
         self._child = child
         self.cpus = 1
 
-    def submit(self, ticket: int, call: bytes) -> None:
+    def send(self, order: Submit | Cancel) -> None:
         try:
-            self._pipe.send((ticket, call))
+            self._pipe.send(order)
         except OSError:
             raise self._stopped() from None
 
-    def collect(self, timeout: float) -> list[tuple[int, Outcome]]:
-        outcomes: list[tuple[int, Outcome]] = []
-        while self._pipe.poll(0 if outcomes else timeout):
-            outcomes += self.receive()
-            if not outcomes:
+    def collect(self, timeout: float) -> list[tuple[int, Reply]]:
+        replies: list[tuple[int, Reply]] = []
+        while self._pipe.poll(0 if replies else timeout):
+            replies += self.receive()
+            if not replies:
                 break  # only news of the cluster's size
-        return outcomes
+        return replies
 
-    def receive(self) -> list[tuple[int, Outcome]]:
+    def receive(self) -> list[tuple[int, Reply]]:
         try:
-            message: Exception | tuple[int, list[tuple[int, Outcome]]] = self._pipe.recv()
+            message: Exception | tuple[int, list[tuple[int, Reply]]] = self._pipe.recv()
         except (EOFError, OSError):
             raise self._stopped() from None
         if isinstance(message, Exception):
             raise message
-        cpus, outcomes = message
+        cpus, replies = message
         if self.cpus and not cpus:
             _LOGGER.warning("The Ray cluster has no CPUs at present. Waiting for a node to join.")
         self.cpus = cpus
-        return outcomes
+        return replies
 
     def _stopped(self) -> EngineError:
         return EngineError(f"Ray has stopped, or lost its cluster. Run again to resume.{self._child.last_words()}")
-
-
-@cache
-def software() -> str:
-    """What a result depends on. The digest tells apart two commits that share a version number."""
-    import numpy
-
-    digest = hashlib.sha256()
-    for package in (Path(relsmart_core.__file__).parent, Path(__file__).parent):
-        for path in sorted(package.rglob("*.py")):
-            digest.update(path.read_bytes())
-    version = metadata.version("relsmart")
-    return f"relsmart {version} (source {digest.hexdigest()[:8]}) with NumPy {numpy.__version__}"
 
 
 def check_options(*, workers: int | None, address: str | None) -> None:
@@ -182,7 +158,7 @@ def _child_driver(workers: int | None, address: str | None, verbose: bool) -> It
     short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TMPDIR
     scratch = scratch_path(None if short else "/tmp")
     ours, theirs = Pipe()
-    command = [sys.executable, "-P", "-m", "relsmart.ray_driver", str(theirs.fileno())]
+    command = [sys.executable, "-P", "-m", _DRIVER, str(theirs.fileno())]
     with (
         ours,
         theirs,
@@ -224,13 +200,13 @@ def ray_engine(
             relay.receive()
             yield RayEngine(relay, limit=workers)
     elif "ray" in sys.modules and sys.modules["ray"].is_initialized():
-        from relsmart.ray_tasks import RayTasks
+        from relsmart.ray_tasks import RayTasks  # importing Ray is slow
 
         tasks = RayTasks(software())
         try:
             yield RayEngine(tasks, limit=workers)
         finally:
-            tasks.cancel()
+            tasks.cancel_all()
     else:
         with _child_driver(workers, None, verbose) as relay:
             if wait:

@@ -1,6 +1,6 @@
 """The search over m for the point from which a curve stays at or below a threshold."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from math import isqrt
 from typing import NamedTuple
 
@@ -33,6 +33,20 @@ def bracket(sides: Mapping[int, int]) -> Bracket:
     last_above = max((m for m, side in sides.items() if side == ABOVE), default=0)
     last_unclear = max((m for m, side in sides.items() if side != BELOW), default=0)
     return Bracket(last_above + 1, min((m for m in sides if m > last_unclear), default=None))
+
+
+def with_failures(sides: Mapping[int, int], failed: Collection[int]) -> dict[int, int] | None:
+    """The sides with the failed cells counted as above, or None if a failure leaves the crossing unknown.
+
+    Two kinds of failure do no harm. One at a smaller m than a probe that is above cannot move the crossing. And a
+    learner that fails only below every m at which it works cannot fit so few points, so it has not learned from them.
+
+    >>> with_failures({8: BELOW}, [1, 4]), with_failures({2: ABOVE, 8: BELOW}, [4])
+    ({8: -1, 1: 1, 4: 1}, None)
+    """
+    measured = {m: side for m, side in sides.items() if m not in failed}
+    harmless_below = max([min(measured, default=0), *(m for m, side in measured.items() if side == ABOVE)])
+    return measured | dict.fromkeys(failed, ABOVE) if all(m < harmless_below for m in failed) else None
 
 
 def coarse_grid(horizon: int, reach: int) -> list[int]:

@@ -2,6 +2,7 @@
 
 import pickle
 import traceback
+from contextlib import suppress
 from functools import lru_cache
 from time import perf_counter
 from typing import NamedTuple
@@ -40,6 +41,13 @@ class Outcome(NamedTuple):
     faults: list[Fault]
     undone: list[Piece]
     seconds: float
+
+
+def load_curves(curves: dict[str, bytes]) -> None:
+    """Import what the pickled curves need, which can take a new worker many seconds. `run_batch` reports any error."""
+    for pickled in curves.values():
+        with suppress(Exception, SystemExit):
+            _curve(pickled)
 
 
 def run_batch(curves: dict[str, bytes], pieces: list[Piece], begun: Paused) -> Outcome:

@@ -1,10 +1,13 @@
+from functools import partial
+
 import pytest
 
 import relsmart
 from relsmart.engine import InlineEngine
 from relsmart.running import run_session
 from relsmart.session import Session
-from toys import assert_same_tables, spec
+from relsmart_core.protocols import Instance, Problem
+from toys import assert_same_tables, curve, falling, spec
 
 JOB = spec(n=10, m=[6, 7, 8], trials=8192, learners=["faulty", "square"], certifiers=[])
 
@@ -65,3 +68,57 @@ def test_a_loss_outside_the_unit_interval_fails_its_cell_and_its_fit(tmp_path):
     with pytest.raises(relsmart.SweepFailedError, match="must lie between 0 and 1") as caught:
         relsmart.run(spec(learners=["invalid", "square"]), tmp_path, inline=True)
     assert caught.value.results.fits["status"].to_list() == ["failed", "ok"]
+
+
+def picky_problem(refused):
+    """The learner's error is 10 / (10 + m), so it is at most 0.3 from m = 24 on. It raises at each m in `refused`."""
+
+    def mean(m):
+        if m in refused:
+            raise ValueError("cannot fit")
+        return falling(10, m)
+
+    def build(setting):
+        return Instance("picky", setting.n, 32, {"picky": partial(curve, mean)}, {})
+
+    return Problem(build, learners=("picky",), certifiers=())
+
+
+def picky_job(refused):
+    return spec(problem=picky_problem(refused), n=1, sampler="exact", blowup={"tolerance": 1e-6})
+
+
+def run_picky(refused, folder):
+    with Session(picky_job(refused), folder) as session:
+        return run_session(session, InlineEngine)
+
+
+@pytest.mark.parametrize(
+    ("refused", "crossing"),
+    [
+        (range(5), 24),  # as 5-nearest-neighbours does
+        (range(29), 29),  # good enough as soon as it works
+        (range(100), 100),  # beyond every m of the first grid
+        ({1, 8}, 24),  # not the smallest alone, but before the curve comes down
+        ({24}, None),
+        (range(30, 10**60), None),
+        (range(10**60), None),
+    ],
+)
+def test_failed_cells_cost_a_crossing_only_if_they_could_move_it(tmp_path, refused, crossing):
+    results = run_picky(refused, tmp_path)
+    found = results.crossings.select("m_learned", "status").row(0)
+    assert found == ((crossing, "ok") if crossing else (None, "failed"))
+    assert results.failures
+    assert all((status == "failed") == (int(m) in refused) for m, status in results.errors["m", "status"].rows())
+    assert (results.cells_left == 0) == bool(crossing)
+    assert_same_tables(results, relsmart.load(tmp_path))
+
+
+def test_a_run_that_stops_before_it_retries_the_small_cells_keeps_the_crossing(tmp_path):
+    first = run_picky(range(5), tmp_path)
+    with Session(picky_job(range(5)), tmp_path) as session:
+        session.stop()
+        assert_same_tables(first, run_session(session, InlineEngine))
+    assert_same_tables(first, relsmart.load(tmp_path))
+    assert_same_tables(first, run_picky(range(5), tmp_path))

@@ -1,18 +1,22 @@
+import ctypes
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 
 import httpx
 import psutil
 import pytest
 
 from processes import NOTICE_DEATH_SOON, ROOT, silent_port, wait_for
-from relsmart.engine import EngineError
+from relsmart.engine import EngineError, Started
 from relsmart.ray_engine import ray_engine
+from relsmart.ray_protocol import software
 from relsmart_core.errors import InputError
 
 
@@ -30,6 +34,33 @@ def results(engine, *calls):
     found = {}
     wait_for(lambda: found.update(engine.collect(1)) or len(found) == len(calls), "the results")
     return [found[ticket] for ticket in range(len(calls))]
+
+
+def socket_paths(words):
+    return [word.partition("=")[2] for word in words if word.startswith("--raylet_socket_name=")]
+
+
+def check_that_hung_calls_are_seen_and_stopped(engine):
+    """Every worker is stuck in C code that holds the interpreter's lock, and one more such call waits."""
+    tickets = range(100, 101 + engine.workers)
+    for ticket in tickets:
+        engine.watch(ticket, int, lambda: ctypes.PyDLL(None).sleep(10**6))
+    news = []
+    wait_for(lambda: news.extend(engine.collect(1)) or len(news) == engine.workers, "the calls to start")
+    assert all(isinstance(result, Started) for _, result in news)
+    for ticket in reversed(tickets):
+        engine.cancel(ticket)
+    engine.watch(200, int, partial(pow, 2, 5))
+    engine.watch(201, int, partial(os._exit, 1))
+    ended = {}
+
+    def both_ended():
+        ended.update(pair for pair in engine.collect(1) if not isinstance(pair[1], Started))
+        return len(ended) == 2
+
+    wait_for(both_ended, "the workers to be free")
+    assert ended[200] == 32
+    assert "WorkerCrashedError" in str(ended[201])
 
 
 @pytest.mark.parametrize(
@@ -77,13 +108,21 @@ def test_a_local_ray_is_private_quiet_and_hardy(sandbox, monkeypatch, capfd):
         assert engine.slots == 6
         large = bytes(range(256)) * 20_000
         assert results(engine, partial(bytes, large), surroundings) == [large, (str(sandbox.work), 1, 1 / 3)]
+        check_that_hung_calls_are_seen_and_stopped(engine)
         survivor, lost = results(engine, die_once, partial(os._exit, 1))
         assert survivor == "survived"
         assert "WorkerCrashedError" in str(lost)
         assert isinstance(lost, Exception)
 
         assert all(host.is_loopback for _, host, _ in sandbox.listeners())
-        agent = sandbox.port_of("ray::RuntimeEnvAgent")
+        scratch = next(Path(word).parents[1] for words, _, _ in sandbox.listeners() for word in socket_paths(words))
+        assert scratch.name.startswith("relsmart-")
+        assert scratch.stat().st_mode & 0o777 == 0o700
+        (agent,) = {
+            port
+            for words, _, port in sandbox.listeners()
+            if re.search("runtime_env/agent/main.py', '--|::RuntimeEnv", str(words))
+        }
         assert httpx.post(f"http://127.0.0.1:{agent}/get_runtime_envs_info", trust_env=False).status_code == 401
         port = sandbox.port_of("gcs_server")
         for stranger in ({}, {"RAY_AUTH_MODE": "disabled"}, {"RAY_AUTH_TOKEN": "wrong"}, {"RAY_AUTH_TOKEN_PATH": "no"}):
@@ -120,7 +159,7 @@ def test_a_cluster_is_checked_followed_and_shared(sandbox, monkeypatch):
         wait_for(lambda: not engine.collect(1) and engine.slots == 6, "the new node's slots")
 
         def uninstall():
-            sys.modules["relsmart.ray_engine"] = None
+            sys.modules[software.__module__] = None
 
         with pytest.raises(InputError, match=r"has no usable relsmart \(.*same versions"):
             for _ in range(100):  # until a worker is used again
@@ -130,7 +169,8 @@ def test_a_cluster_is_checked_followed_and_shared(sandbox, monkeypatch):
     sandbox.python(
         f"""
 import numpy, os, pathlib, pytest, ray, time
-from relsmart.ray_engine import ray_engine, software
+from relsmart.ray_engine import ray_engine
+from relsmart.ray_protocol import software
 from relsmart_core.errors import InputError
 
 ray.init(address={address!r})
