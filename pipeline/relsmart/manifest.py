@@ -1,18 +1,13 @@
 """What a results folder knows about its sweeps: enough to plan and fit them without any plug-in or input."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import tomli_w
-from pydantic import TypeAdapter, ValidationError
-
-from relsmart.paths import MANIFEST, SPEC, rebased
+from relsmart.paths import rebased
 from relsmart.search import coarse_grid
 from relsmart.spec import Goal
-from relsmart.storage import Storage
-from relsmart_core.errors import InputError
 
 FORMAT = 1
 Role = Literal["learner", "certifier"]
@@ -114,10 +109,9 @@ class Manifest:
         """The same sweeps, refined at least that far."""
         return replace(self, sweeps=tuple(replace(s, rounds=max(s.rounds, rounds)) for s in self.sweeps))
 
-    def rebased(self, source: Storage | None, target: Storage) -> "Manifest":
+    def rebased(self, source: Path | None, target: Path | None) -> "Manifest":
         """The same sweeps, naming their files from another folder. A copy of a project then uses its own."""
-        bases = (source.base if source else None, target.base)
-        return replace(self, sweeps=tuple(replace(s, source=rebased(s.source, *bases)) for s in self.sweeps))
+        return replace(self, sweeps=tuple(replace(s, source=rebased(s.source, source, target)) for s in self.sweeps))
 
     def spec(self) -> dict[str, Any]:
         """A spec that gives these sweeps."""
@@ -132,37 +126,7 @@ class Manifest:
         return {"name": self.name} | (tables[0] if len(tables) == 1 else {"sweep": tables})
 
 
-_JSON = TypeAdapter(Manifest)
-
-
 def conflicts(places: Iterable[tuple[Place, str]]) -> list[Place]:
     """The places that appear with more than one identity."""
     seen: dict[Place, str] = {}
     return list(dict.fromkeys(place for place, id_ in places if seen.setdefault(place, id_) != id_))
-
-
-def read_manifest(storage: Storage) -> Manifest:
-    try:
-        stored = json.loads(storage.read(MANIFEST))
-        if stored["format"] > FORMAT:
-            raise InputError(
-                f"{storage} has format version {stored['format']}, and this relsmart reads up to "
-                f"version {FORMAT}. Upgrade relsmart to open it."
-            )
-        return _JSON.validate_python(stored)
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{storage} is not a results folder: it has no {MANIFEST}.") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{storage}/{MANIFEST} is damaged ({str(error).splitlines()[0]}). Delete it and run the spec "
-            "again; the shards are reused."
-        ) from error
-
-
-def write_manifest(storage: Storage, manifest: Manifest) -> None:
-    storage.write(MANIFEST, _JSON.dump_json(manifest))
-
-
-def write_spec(storage: Storage, manifest: Manifest) -> None:
-    header = "# Written by relsmart: running this spec gives the tables in this folder.\n"
-    storage.write(SPEC, (header + tomli_w.dumps(manifest.spec())).encode())

@@ -1,9 +1,9 @@
 """Read a folder without running anything: its tables, a refit, its progress."""
 
 import logging
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 
@@ -11,15 +11,24 @@ from relsmart import records, summary
 from relsmart.analysis import Analysis
 from relsmart.bulk import bulk
 from relsmart.display import Table, fixed
+from relsmart.folder import check_layout
 from relsmart.lease import holder, lease
 from relsmart.loading import validate_blowup
-from relsmart.manifest import Manifest, Sweep, read_manifest
-from relsmart.results import TABLES, Results
+from relsmart.manifest import Manifest, Sweep
+from relsmart.manifest_file import read_manifest, run_command, write_spec
+from relsmart.paths import SPEC
+from relsmart.results import Results
 from relsmart.shards import read_ledger
 from relsmart.storage import FolderLike, Storage, StorageError
+from relsmart.stored_tables import losses, read_tables, shortfall, tables_of, write_tables
 from relsmart_core.errors import InputError
 
 Values = float | Sequence[float] | None
+
+_POORER = (
+    "The tables stored in %s hold more than its shards give for its spec, and are left as they are. Rebuilt: %s. "
+    "Shards are missing or damaged, or a run was cut short."
+)
 
 log = logging.getLogger("relsmart")
 
@@ -32,11 +41,14 @@ def load(folder: FolderLike) -> Results:
 
 
 @bulk()
-def fit(folder: FolderLike, *, level: Values = None, alpha: Values = None, eta: Values = None) -> Results:
+def fit(folder: FolderLike, *, level: Values = None, alpha: Values = None, eta: Values = None, **where: Any) -> Results:
     """Rebuild a folder's tables from its shards, or refit them for another level, alpha or eta.
 
     A refit leaves the stored tables as they are. Where the stored cells cannot answer it in full, rows have
     the status ``partial`` and the widest bracket that the cells prove, and a warning says what to run.
+    The stored tables also stay if they hold more than the shards give, as when shards are missing.
+
+    Other keywords pick the rows that are returned, as in `Results.where`.
     """
     storage = Storage(folder)
     changes = {key: v for key, v in {"level": level, "alpha": alpha, "eta": eta}.items() if v is not None}
@@ -48,17 +60,17 @@ def fit(folder: FolderLike, *, level: Values = None, alpha: Values = None, eta: 
             used = analysis.planner.used
             used.update({key: n for key, n in stored.planner.used.items() if n > used.get(key, 0)})
     results = analysis.results(str(storage), records.read_history(storage))
+    picked = results.where(**where)  # a bad pick is refused before anything is written
     if not changes:
         _store_tables(storage, stored.manifest, results)
     if results.cells_left:
-        asked = analysis.manifest.sweeps[0].source["blowup"]
-        settings = [f"--set=blowup.{key}={','.join(map(str, asked[key]))}" for key in changes]
-        command = ["relsmart", "run", *(() if storage.local else ("SPEC", "--out")), str(storage), *settings]
         log.warning(
-            "The stored cells cannot answer in full: %d cell(s) on %d curve(s) need trials first. Run:\n  %s",
-            *(results.cells_left, len({id_ for id_, _ in analysis.unsettled}), shlex.join(command)),
+            "The stored cells cannot answer in full: %d cell(s) on %d curve(s) need trials first. %s",
+            results.cells_left,
+            len({id_ for id_, _ in analysis.unsettled}),
+            _how_to_complete(storage, stored.manifest, analysis.manifest, list(changes)),
         )
-    return results
+    return picked
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,11 +83,14 @@ class Status:
         The process that is writing to it, if any.
     curves
         For each learner and certifier: its cells by status, its trials, and its widest half-width.
+    stalled
+        The cells that had long given no answer when a run last stored its work.
     """
 
     results: Results
     running: str | None
     curves: pl.DataFrame
+    stalled: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         results = self.results
@@ -88,6 +103,7 @@ class Status:
             [
                 f"{results.cells_left:,} cell(s) need trials now; {results.rounds} refinement round(s) are complete.",
                 *(f"Failed: {failure.summary}" for failure in results.failures[:10]),
+                *(f"Stalled: {line}" for line in self.stalled[:10]),
             ],
         )
         fits = [summary.fits_table(results.fits).text()] if len(results.fits) else []
@@ -105,7 +121,10 @@ def status(folder: FolderLike) -> Status:
         widest_half_width=((pl.col("hi") - pl.col("lo")) / 2).max(),
     )
     results = analysis.results(str(storage), records.read_history(storage))
-    return Status(results, holder(storage), curves.sort("role", "name", descending=[True, False]))
+    running = holder(storage)
+    if running is None and (lost := shortfall(storage, results)):
+        log.warning(_POORER, storage, lost)
+    return Status(results, running, curves.sort("role", "name", descending=[True, False]), records.read_stalls(storage))
 
 
 def _analyse(storage: Storage) -> Analysis:
@@ -117,14 +136,43 @@ def _retarget(sweep: Sweep, changes: dict[str, float | Sequence[float]]) -> Swee
     return replace(sweep, goals=blowup.goals, source=sweep.source | {"blowup": blowup.model_dump(mode="json")})
 
 
+def _how_to_complete(storage: Storage, stored: Manifest, asked: Manifest, keys: list[str]) -> str:
+    """Advice that adds the values asked for to the folder's own, so that following it drops no row."""
+    new = asked.sweeps[0].source["blowup"]
+    values = {key: new[key] for key in keys}
+    blowups = [validate_blowup(sweep.source["blowup"]) for sweep in stored.sweeps]
+    both = {key: sorted({*new[key], *(v for blowup in blowups for v in getattr(blowup, key))}) for key in keys}
+
+    def command(settings: dict[str, list[float]]) -> str:
+        options = (f"--set=blowup.{key}={','.join(map(str, given))}" for key, given in settings.items())
+        return run_command(storage, *options)
+
+    try:
+        for sweep in stored.sweeps:
+            _retarget(sweep, dict(both))
+    except InputError:
+        return (
+            "One spec cannot hold the old goal and the new. To replace the old one's rows, whose tallies stay "
+            f"stored, run:\n  {command(values)}"
+        )
+    return f"Run:\n  {command(both)}"
+
+
 def _store_tables(storage: Storage, manifest: Manifest, results: Results) -> None:
-    """Write the tables, unless a run is about to or the folder is read-only."""
+    """Write the tables that differ, unless a run is about to, the folder is read-only, or something would be lost."""
     if holder(storage) is not None:
         return
     try:
-        with lease(storage):
-            if read_manifest(storage) == manifest:
-                for name in TABLES:
-                    records.write_table(storage, name, getattr(results, name))
+        check_layout(storage)
+        with lease(storage) as writer:
+            if read_manifest(storage) != manifest:
+                return
+            old, new = read_tables(storage), tables_of(results)
+            if results.cells_left and (lost := losses(old, new)):
+                log.warning(_POORER, storage, lost)
+                return
+            write_tables(writer, {name: new[name] for name in new if not (name in old and old[name].equals(new[name]))})
+            if SPEC not in storage.names():
+                write_spec(writer, manifest)
     except (StorageError, InputError) as error:
         log.warning("The stored tables are left as they were. %s", error)

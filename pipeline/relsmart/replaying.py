@@ -1,6 +1,7 @@
 """Repeat one block in this process, to debug it or to check it."""
 
 import logging
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,9 +11,12 @@ from relsmart.blocks import layout, run_block
 from relsmart.catalog import build_catalog
 from relsmart.ledger import Cell
 from relsmart.loading import SpecLike, load_spec
-from relsmart.manifest import Place, read_manifest
+from relsmart.manifest import Place
+from relsmart.manifest_file import read_manifest
 from relsmart.paths import rebased
+from relsmart.plugins import is_plugin
 from relsmart.shards import read_ledger
+from relsmart.spec import FROM_PYTHON, Spec
 from relsmart.storage import FolderLike, Storage
 from relsmart_core.errors import InputError
 from relsmart_core.intervals import TOTAL, TRIALS
@@ -31,7 +35,8 @@ def replay(
     """Run a block again on its own random stream, and give each target's mean beside the stored one.
 
     By default the block is the folder's first failure, and its exception reaches the caller. A plug-in that
-    was edited since still gets the same stream, so a fix can be tried on it.
+    was edited since still gets the same stream, so a fix can be tried on it. For a built-in's cell,
+    no plug-in is loaded.
 
     Parameters
     ----------
@@ -53,7 +58,7 @@ def replay(
     sweep, place = next(found, (None, None))
     if sweep is None or place is None:
         raise InputError(f"{storage} has no subject {id_!r} in its current spec; see its shards' subject column.")
-    catalog = build_catalog(load_spec(rebased(sweep.source, storage.base, None) if spec is None else spec))
+    catalog = build_catalog(_spec_for(place, rebased(sweep.source, storage.base, None), spec))
     current = dict(catalog.manifest.places()).get(place)
     if current is None:
         raise InputError(f"The spec does not measure {place}.")
@@ -72,3 +77,22 @@ def replay(
     mean, stored_mean = (table[:, TOTAL] / np.maximum(table[:, TRIALS], 1) for table in (sums, stored))
     columns = {"target": list(prepared.targets), "trials": sums[:, TRIALS].astype(int)}
     return pl.DataFrame(columns | {"mean": mean, "stored_mean": stored_mean}, nan_to_null=True)
+
+
+def _spec_for(place: Place, stored: dict[str, Any], given: SpecLike | None) -> Spec:
+    """The stored sweep or the given spec. For a built-in learner or certifier, it names no other."""
+    key = f"{place.role}s"
+    if place.name not in stored.get(key, [place.name]) or is_plugin(place.name):
+        return load_spec(stored if given is None else given)
+    alone = {"learners": (), "certifiers": (), key: (place.name,)}
+    if given is None:
+        return load_spec(stored | alone)
+    spec = load_spec(given)
+    plugged_problem = is_plugin(stored["problem"]) or stored["problem"] == FROM_PYTHON
+    sweeps = [
+        sweep.model_copy(update=alone)
+        for sweep in spec.sweeps
+        if (is_plugin(sweep.problem) if plugged_problem else sweep.problem == stored["problem"])
+        and (getattr(sweep, key) is None or place.name in getattr(sweep, key))
+    ]
+    return spec._replace(sweeps=tuple(sweeps))

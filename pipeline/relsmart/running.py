@@ -16,12 +16,13 @@ from relsmart_core.errors import InputError
 
 
 class SweepFailedError(RuntimeError):
-    """Some cells raised. The others are finished and stored, and `results` has them."""
+    """Some cells raised. The others are finished, and `results` has them."""
 
     def __init__(self, results: Results) -> None:
         first = results.failures[0]
+        place = f"stored in {results.folder}" if results.folder else "in this error's `results`"
         super().__init__(
-            f"{len(results.failures)} cell(s) failed; the others are stored in {results.folder}. The first is "
+            f"{len(results.failures)} cell(s) failed; the others are {place}. The first is "
             f"{first.what}, cell {first.cell}, block {first.block}:\n{first.traceback}"
         )
         self.results = results

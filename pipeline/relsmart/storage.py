@@ -3,26 +3,25 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
-from uuid import uuid4
 
-from pyarrow import fs
-
+from relsmart.disk import Disk
+from relsmart.file_store import Check, Entry, FileStore, OutageError, StorageError
 from relsmart_core.errors import InputError
 
+__all__ = ["DamagedFileError", "FolderLike", "OutageError", "Storage", "StorageError"]
+
 FolderLike = str | PathLike[str]
-TEMPORARY = ".tmp"
 
 
-class StorageError(OSError):
-    """The folder cannot be written or read. What it held before is intact."""
+class DamagedFileError(InputError):
+    """A file of a results folder is not what its name promises. `fault` says what is wrong with it."""
 
-
-class Entry(NamedTuple):
-    name: str
-    modified: float
+    def __init__(self, message: str, fault: str = "") -> None:
+        super().__init__(message)
+        self.fault = fault
 
 
 class Storage:
@@ -31,13 +30,17 @@ class Storage:
     def __init__(self, folder: FolderLike) -> None:
         address = os.fspath(folder)
         self.local = "://" not in address
+        self._check: Check = lambda: None
+        self._files: FileStore
         if self.local:
-            self._root = self._address = str(Path(address).expanduser().absolute())
-            self._files = fs.LocalFileSystem()
+            self._address = str(Path(address).expanduser().absolute())
+            self._files = Disk(Path(self._address))
         elif address.startswith("s3://") and address.removeprefix("s3://").strip("/"):
+            from relsmart.s3 import S3  # boto3 is slow to import
+
             self._address = address.rstrip("/")
-            self._root = self._address.removeprefix("s3://")
-            self._files = _s3(self._root.partition("/")[0])
+            bucket, _, prefix = self._address.removeprefix("s3://").partition("/")
+            self._files = S3(bucket, prefix)
         else:
             raise InputError(f"Cannot store results at {address}; use a path or s3://bucket/prefix.")
 
@@ -47,42 +50,51 @@ class Storage:
     @property
     def base(self) -> Path | None:
         """What the paths in this folder's spec are relative to. On S3 they are absolute."""
-        return Path(self._root).resolve() if self.local else None
+        return Path(self._address).resolve() if self.local else None
+
+    def guarded(self, check: Check) -> "Storage":
+        """The same folder, calling `check` just before each change."""
+        twin = copy(self)
+        twin._check = check
+        return twin
 
     def read(self, name: str) -> bytes:
-        if self.local:
-            return Path(self._root, name).read_bytes()
-        with self._explained("read", name), self._files.open_input_file(f"{self._root}/{name}") as file:
-            return bytes(file.read())
+        with self._explained("read", name):
+            return self._files.read(name)
 
     def write(self, name: str, data: bytes) -> None:
         with self._explained("write", name):
-            if self.local:
-                _write_whole(Path(self._root, name), data)
-            else:  # an object appears only when its upload completes
-                with self._files.open_output_stream(f"{self._root}/{name}", compression=None) as stream:
-                    stream.write(data)
+            self._files.write(name, data, self._check)
 
     def delete(self, name: str) -> None:
         with suppress(FileNotFoundError), self._explained("delete", name):
-            self._files.delete_file(f"{self._root}/{name}")
+            self._files.delete(name, self._check)
 
     def move(self, name: str, to: str) -> None:
-        self.write(to, self.read(name))
-        self.delete(name)
+        with suppress(FileNotFoundError), self._explained("move", name):
+            self._files.move(name, to, self._check)
+
+    def touch(self, name: str) -> None:
+        """Set a file's time by the storage's clock, or raise `FileNotFoundError`."""
+        with self._explained("renew", name):
+            self._files.touch(name)
 
     def entries(self, subfolder: str = "") -> list[Entry]:
         """What lies directly in a subfolder, by name. A missing folder is empty."""
-        if self.local:
-            with self._explained("list", subfolder):
-                return sorted(_local_entries(Path(self._root, subfolder)))
-        selector = fs.FileSelector(f"{self._root}/{subfolder}".rstrip("/"), allow_not_found=True)
         with self._explained("list", subfolder):
-            found = self._files.get_file_info(selector)
-        return sorted(Entry(info.base_name, (info.mtime_ns or 0) / 1e9) for info in found)
+            return sorted(self._files.entries(subfolder))
 
     def names(self, subfolder: str = "") -> list[str]:
         return [entry.name for entry in self.entries(subfolder)]
+
+    def damaged(self, name: str, fault: object, advice: str) -> DamagedFileError:
+        """The error for a damaged file. `advice` must be safe to follow."""
+        reason = str(fault).strip().partition("\n")[0][:200] or type(fault).__name__
+        return DamagedFileError(f"{self}/{name} is damaged ({reason}). {advice}", reason)
+
+    def misplaced(self, name: str, expected: str) -> DamagedFileError:
+        """The error for a name that should be a plain file, or a folder, and is not."""
+        return self.damaged(name, f"it should be a {expected}", "Move it out of the results folder, and try again.")
 
     @contextmanager
     def _explained(self, action: str, name: str) -> Iterator[None]:
@@ -91,44 +103,19 @@ class Storage:
         except OSError as error:
             if isinstance(error, FileNotFoundError) and action != "write":
                 raise
-            raise StorageError(
+            if isinstance(error, StorageError) and not isinstance(error, OutageError):
+                raise  # from the check
+            if isinstance(error, IsADirectoryError):
+                raise self.misplaced(name, "plain file") from error
+            if isinstance(error, NotADirectoryError | FileExistsError):
+                raise self._blocked_by_file(name) from error
+            kind = OutageError if isinstance(error, OutageError) else StorageError
+            raise kind(
                 f"Cannot {action} {self}/{name}: {error.strerror or error}. The folder is still valid: "
                 "run again once that is mended, and nothing that was stored is lost."
             ) from error
 
-
-def _s3(bucket: str) -> fs.S3FileSystem:
-    """Credentials come from AWS's usual sources, and another server's address from AWS_ENDPOINT_URL."""
-    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-    try:
-        region = region or ("us-east-1" if endpoint else fs.resolve_s3_region(bucket))
-        return fs.S3FileSystem(endpoint_override=endpoint, region=region)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach the bucket {bucket}: {error}") from error
-
-
-def _local_entries(folder: Path) -> Iterator[Entry]:
-    with suppress(FileNotFoundError):
-        for path in folder.iterdir():
-            with suppress(FileNotFoundError):  # a running sweep has just replaced it
-                yield Entry(path.name, path.lstat().st_mtime)
-
-
-def _write_whole(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f"{uuid4().hex}{TEMPORARY}")
-    try:
-        with temporary.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
-    if os.name == "posix":  # the new name must survive a power cut before compaction deletes the old ones
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    def _blocked_by_file(self, name: str) -> InputError:
+        if Path(self._address).is_dir():
+            return self.misplaced(name.partition("/")[0], "folder")
+        return InputError(f"Cannot use {self} for results: it is not a results folder, but a file or inside one.")

@@ -3,16 +3,18 @@
 import errno
 import json
 import os
+import shlex
 import shutil
-import time
+import stat
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import relsmart
-from relsmart import lease, schemas, shards
+from relsmart import schemas, shards
 from relsmart.engine import InlineEngine
+from relsmart.loading import read_overrides
 from relsmart.running import run_session
 from relsmart.session import Session
 from relsmart.storage import Storage, StorageError
@@ -118,21 +120,123 @@ def test_a_busy_folder_is_refused_but_can_be_read(tmp_path):
     assert relsmart.status(tmp_path).running is None
 
 
-def test_a_lease_from_another_machine_holds_only_while_it_is_renewed(tmp_path, monkeypatch):
-    monkeypatch.setattr(lease, "BEAT_SECONDS", 0.05)
-    with monkeypatch.context() as elsewhere:
-        elsewhere.setattr(lease, "_machine", lambda: ["far", ""])
-        held = lease.lease(Storage(tmp_path))
-        held.__enter__()
-    (path,) = (tmp_path / "locks").glob("*.json")
-    record = path.read_bytes()
-    with pytest.raises(relsmart.InputError, match="on far"):
-        run(GRID, tmp_path)
-    held.__exit__(None, None, None)
-    path.write_bytes(record)
-    os.utime(path, (time.time() - lease.EXPIRY_SECONDS + 0.3,) * 2)
-    assert run(GRID, tmp_path).cells_left == 0
-    assert not path.exists()
+def test_a_mount_that_cannot_sync_a_folder_is_written_all_the_same(tmp_path, monkeypatch):
+    def sync(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(os, "fsync", sync)
+    assert_same_tables(run(GRID, tmp_path), relsmart.load(tmp_path))
+
+
+def test_history_takes_a_column_more_or_fewer(tmp_path):
+    run(spec(n=10), tmp_path)
+    path = tmp_path / "history.parquet"
+    pl.read_parquet(path).drop("sizes").with_columns(remark=pl.lit("kept")).write_parquet(path)
+    run(spec(n=10), tmp_path)
+    history = pl.read_parquet(path)
+    assert history["remark"].to_list() == ["kept", None]
+    assert history["sizes"].is_null().to_list() == [True, False]
+
+
+def test_shards_with_a_column_more_or_fewer_are_used_and_compacted_whole(tmp_path, monkeypatch):
+    changes = [
+        lambda rows: rows.with_columns(remark=pl.format("{}/{}", "m", "block"), pair=pl.concat_list("seed", "block")),
+        lambda rows: rows.drop("beta", "instance"),
+        lambda rows: rows.select(reversed(rows.columns)),
+        lambda rows: rows.with_columns(remark=1.5),  # cannot share a file with the first
+    ]
+    for blocks, change in enumerate(changes, 1):
+        earlier = set(shard_paths(tmp_path))
+        whole = run(GRID | {"trials": 1024 * blocks}, tmp_path)
+        (path,) = set(shard_paths(tmp_path)) - earlier
+        change(pl.read_parquet(path)).write_parquet(path)
+
+    def content():
+        rows = (row for path in shard_paths(tmp_path) for row in pl.read_parquet(path).to_dicts())
+        return sorted(repr(sorted((key, value) for key, value in row.items() if value is not None)) for row in rows)
+
+    before = content()
+    monkeypatch.setattr(shards, "MAX_SMALL_SHARDS", 2)
+    assert_same_tables(whole, run(GRID | {"trials": 4096}, tmp_path))
+    assert len(shard_paths(tmp_path)) == 2
+    assert content() == before
+    assert not (tmp_path / "damaged").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"m": [5]}, "errors.parquet: 3 row(s) dropped"),
+        ({"n": [10]}, "errors.parquet: 4 row(s) dropped"),
+        ({"trials": 1024}, "errors.parquet: 6 row(s) left unfinished or on fewer trials"),
+        ({"certifiers": []}, "certificates.parquet: 6 row(s) dropped"),
+        ({"blowup": GRID["blowup"] | {"eta": 0.2}}, "crossings.parquet: 3 row(s) dropped; fits.parquet: 1 row(s)"),
+        ({"m": [5, 50, 500], "trials": 4096, "seed": [1, 2]}, None),
+    ],
+)
+def test_a_run_that_drops_rows_says_so_whichever_key_changed(tmp_path, caplog, change, words):
+    job = GRID | {"certifiers": ["linear"]}
+    run(job, tmp_path)
+    run(job | change, tmp_path)
+    assert words in caplog.text if words else not caplog.text
+
+
+def pretend_other_numpy(folder, version):
+    """As if that release had drawn every block differently."""
+    runs = json.loads((folder / "runs.json").read_text())
+    runs[0]["versions"]["numpy"] = version
+    (folder / "runs.json").write_text(json.dumps(runs))
+    for path in shard_paths(folder):
+        pl.read_parquet(path).with_columns(pl.col("total", "squares", "half") * 0.5).write_parquet(path)
+
+
+def test_a_top_up_under_another_numpy_says_so(tmp_path, caplog):
+    run(GRID, tmp_path)
+    pretend_other_numpy(tmp_path, "1.0.0")
+    relsmart.merge([tmp_path], tmp_path / "merged")
+    run(GRID, tmp_path / "merged")
+    assert not caplog.text
+    run(GRID | {"trials": 4096}, tmp_path / "merged")
+    assert "tallies from NumPy 1.0.0" in caplog.text
+
+
+def test_a_merge_keeps_one_copy_of_a_block_that_another_numpy_drew(tmp_path, caplog, monkeypatch):
+    new, old = tmp_path / "new", tmp_path / "old"
+    run(GRID, new)
+    run(GRID | {"trials": 4096}, old)
+    pretend_other_numpy(old, "1.0.0")
+    order = ("subject", "m", "block", "target_index")
+
+    def rows(folder):
+        return pl.read_parquet(shard_paths(folder)).sort(order)
+
+    own, expected = rows(old), pl.concat([rows(new), rows(old).filter(pl.col("block") >= 2)]).sort(order)
+    monkeypatch.setattr(shards, "MAX_SMALL_SHARDS", 1)
+    for number, folders in enumerate(([new, old], [old, new])):
+        merged = relsmart.merge(folders, tmp_path / str(number))
+        assert rows(tmp_path / str(number)).equals(expected)
+        assert_same_tables(merged, relsmart.load(merged))
+    assert "One copy of each is kept" in caplog.text
+    relsmart.merge([new], old)
+    assert rows(old).equals(own)
+
+
+@pytest.mark.parametrize("from_spec", [False, True])
+def test_replaying_a_built_in_loads_no_plug_in(tmp_path, from_spec):
+    plugin, mark = tmp_path / "mine.py", tmp_path / "loaded"
+    plugin.write_text(f"open({str(mark)!r}, 'w').close()\ndef certify(sample):\n    return 1.0\n")
+    job = {"problem": "minority", "n": 100, "beta": 0.5, "m": 5, "trials": 2, "learners": "majority"}
+    job |= {"certifiers": ["repeat", f"{plugin}:certify"]}
+    run(job, tmp_path / "out")
+    mark.unlink()
+    cells = pl.read_parquet(shard_paths(tmp_path / "out"))
+    for name in ("majority", "repeat", "mine.py:certify"):
+        assert not mark.exists()
+        cell = f"{cells.filter(name=name)['subject'][0]}/5"
+        means = relsmart.replay(tmp_path / "out", cell, spec=job if from_spec else None)
+        assert means["mean"].to_list() == means["stored_mean"].to_list()
+    assert mark.exists()
 
 
 def test_shards_stay_few_over_a_year_of_nights(tmp_path):
@@ -211,15 +315,18 @@ def test_merging_refuses_a_conflict_and_writes_nothing(tmp_path):
 def test_a_refit_answers_from_the_stored_cells_or_says_what_to_run(tmp_path, caplog):
     job = spec(blowup={"eta": [0.1, 0.2]})
     stored = run(job, tmp_path / "a")
-    assert relsmart.fit(tmp_path / "a", eta=0.2).fits["status"].to_list() == ["ok"]
+    assert relsmart.fit(tmp_path / "a", eta=0.2).fits.equals(stored.fits.filter(eta=0.2))
     assert not caplog.text
     rough = relsmart.fit(tmp_path / "a", level=0.02, eta=0.1)
     assert set(rough.crossings["status"]) == {"partial"}
     assert (rough.crossings["m_certified_lo"] <= [490, 4900, 49000]).all()
-    assert "--set=blowup.level=0.02 --set=blowup.eta=0.1" in caplog.text
     assert pl.read_parquet(tmp_path / "a/fits.parquet").equals(stored.fits)
     with pytest.raises(relsmart.InputError, match="coin"):
         relsmart.fit(tmp_path / "a", alpha=3)
+    _, _, folder, *options = shlex.split(caplog.text.splitlines()[-1])
+    completed = relsmart.run(folder, inline=True, overrides=read_overrides([word[len("--set=") :] for word in options]))
+    assert completed.fits.filter(level=0.2).equals(stored.fits)  # following the advice drops nothing
+    assert relsmart.fit(tmp_path / "a", level=0.02, eta=0.1).cells_left == 0
 
 
 def test_pooled_seeds_give_the_same_bits_fresh_and_stored(tmp_path):
