@@ -2,13 +2,19 @@
 
 import io
 import marshal
-from functools import cached_property, lru_cache
-from types import CodeType
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 
-_CACHED_FUNCTION = type(lru_cache(print))
+from relsmart.describing import CACHED_FUNCTION
+from relsmart.importing import Modules, installed
+from relsmart_core.origins import home, origin_of
+from relsmart_core.protocols import Curve, Exact, Experiment
 
 
 def dumps(value: object) -> bytes:
@@ -17,17 +23,53 @@ def dumps(value: object) -> bytes:
     return data.getvalue()
 
 
+def with_modules(curve: Curve, modules: Modules) -> Curve:
+    """The curve, carrying the modules that its functions import when they are called."""
+    if not modules:
+        return curve
+    return replace(curve, route=partial(_call, modules, curve.route), prepare=partial(_prepare, modules, curve.prepare))
+
+
+def _call(modules: Modules, function: Callable[..., Any], *arguments: Any) -> Any:
+    with installed(modules):
+        return function(*arguments)
+
+
+def _prepare(modules: Modules, prepare: Callable[[int], Experiment | Exact], m: int) -> Experiment | Exact:
+    with installed(modules):
+        cell = prepare(m)
+    return replace(cell, draw=partial(_call, modules, cell.draw)) if isinstance(cell, Experiment) else cell
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """cloudpickle, for three things that it gets wrong for a plug-in."""
+    """cloudpickle, with the user's code sent by value, and with what it gets wrong for a plug-in put right."""
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):  # it would drop the file's name from tracebacks
             return marshal.loads, (marshal.dumps(value),)
-        if isinstance(value, _CACHED_FUNCTION):  # it would name a module that the worker lacks
+        if isinstance(value, CACHED_FUNCTION):  # it would name a module that the worker lacks
             return _cached, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, cached_property):  # it would fail on the lock inside
             return cached_property, (value.func,), {"attrname": value.attrname}
-        return super().reducer_override(value)
+        if isinstance(value, ModuleType) and origin_of(vars(value)) == "user":  # it would confuse two of one name
+            return ModuleType, (value.__name__,), _contents(value)
+        if isinstance(value, FunctionType | type):
+            module = sys.modules.get(value.__module__)
+            if module and origin_of(home(module)) == "user":
+                cloudpickle.register_pickle_by_value(module)
+        reduced = super().reducer_override(value)
+        if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
+            # A class's last argument but one is an id. Loaded under it in this process, the copy would overwrite the
+            # original's methods, and these would no longer see a change to the notebook's globals.
+            build, (*arguments, _, extra), *rest = reduced
+            return build, (*arguments, None, extra), *rest
+        return reduced
+
+
+def _contents(module: ModuleType) -> dict[str, Any]:
+    contents = {name: value for name, value in vars(module).items() if name != "__builtins__"}
+    contents |= {"__loader__": None, "__spec__": None}
+    return contents | {"__path__": []} if "__path__" in contents else contents
 
 
 def _cached(function: Any, parameters: dict[str, Any]) -> Any:

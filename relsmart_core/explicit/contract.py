@@ -7,23 +7,23 @@ A learner has ``fit(points, labels)`` and ``predict(points)``.
   point, numbered n, which every hypothesis labels 0.
 - `predict` returns, for each point, 0, 1 or the chance of answering 1.
 - A class, or any function that returns a learner, is called anew for every fit. If it has a parameter
-  `hypotheses` it receives the read-only matrix of integers 0 and 1, and if it has `rng`, the generator from which
-  all its randomness must come. It never receives the target.
-- An object is deep-copied for every fit. Generators among a learner's attributes are replaced by the
-  trial's, since a copy, or one with a fixed seed, would repeat the same numbers in every fit.
+  `hypotheses` it receives the read-only matrix of integers 0 and 1, and if it has `rng`, the trial's generator.
+  It never receives the target.
+- An object is deep-copied for every fit.
+- Its other sources of randomness are seeded for every fit, as `relsmart_core.coins` describes. A copy of a
+  generator, or one with a fixed seed, would repeat the same numbers in every fit.
 - ``deterministic = True`` declares that the predictions depend on the sample alone. Only then can the
   error be exact: all ordered samples are enumerated, and each is fitted twice to check the claim.
 - `seconds`, the cost of one fit with its predictions, feeds the modelled cost of a cell.
 - Its exceptions pass through untouched.
 
-A scikit-learn classifier is cloned for every fit, with each `random_state` drawn from the trial's
-generator. Its one feature is the point's number, as a float, and its `predict` is used. It is fitted only
-on samples with both labels: with one, that label is predicted everywhere, and with none, a fair coin.
+A scikit-learn classifier is cloned for every fit. Its one feature is the point's number, as a float, and its
+`predict` is used. It is fitted only on samples with both labels: with one, that label is predicted everywhere,
+and with none, a fair coin.
 """
 
-from collections.abc import Callable
 from copy import deepcopy
-from functools import partial
+from dataclasses import dataclass
 from inspect import isclass, signature
 from math import inf
 from typing import Any
@@ -31,24 +31,24 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from relsmart_core.coins import Coins, is_deterministic
 from relsmart_core.errors import InputError
 from relsmart_core.explicit.classes import Bools
 from relsmart_core.explicit.samples import Counts
 from relsmart_core.protocols import Floats
 
-VERSION = "plugin-2"
+VERSION = "plugin-3"
 MAX_PLUGIN_DRAWS = 10**6
 """A plug-in sees every draw, so its cost grows with m."""
-
-Factory = Callable[[Counts, Generator], Any]
 
 
 class _Classifier:
     """A scikit-learn classifier as a learner."""
 
-    def __init__(self, unfitted: Any, seeded: list[str], hypotheses: Counts, rng: Generator) -> None:
-        self.model = deepcopy(unfitted)
-        self.model.set_params(**{key: int(rng.integers(2**32)) for key in seeded})
+    def __init__(self, classifier: Any) -> None:
+        from sklearn.base import clone
+
+        self.model = clone(classifier)
 
     def fit(self, points: Counts, labels: Counts) -> None:
         self.seen = np.unique(labels)
@@ -61,18 +61,47 @@ class _Classifier:
         return np.full(len(points), self.seen[0] if len(self.seen) else 0.5)
 
 
-def _classifiers(classifier: Any) -> Factory:
-    from sklearn.base import clone
+@dataclass(frozen=True)
+class Factory:
+    """Gives a fresh learner for each fit. Build, fit and predict within ``coins.drawn_from(rng)``.
 
-    unfitted = clone(classifier)
-    return partial(
-        _Classifier, unfitted, [key for key in unfitted.get_params() if key.split("__")[-1] == "random_state"]
-    )
+    Attributes
+    ----------
+    parameters
+        Those of `hypotheses` and `rng` that `learner` is called with, or None if it is an object to copy.
+    """
+
+    learner: Any
+    parameters: tuple[str, ...] | None
+    coins: Coins
+
+    def __call__(self, hypotheses: Counts, rng: Generator) -> Any:
+        if self.parameters is None:
+            self.coins.renew(rng)
+            return deepcopy(self.learner, self.coins.shared())
+        given = {"hypotheses": hypotheses, "rng": rng}
+        arguments = {key: given[key] for key in self.parameters}
+        return _check_methods(self.coins.build(lambda: self.learner(**arguments), rng))
 
 
-def _copy(learner: Any, hypotheses: Counts, rng: Generator) -> Any:
-    attributes = getattr(learner, "__dict__", {}).values()
-    return deepcopy(learner, {id(value): rng for value in attributes if isinstance(value, Generator)})
+def factory(learner: Any) -> Factory:
+    """How to get a fresh learner for each fit."""
+    keep_seeds = is_deterministic(learner)
+    if isclass(learner) or hasattr(learner, "fit") or not callable(learner):
+        _check_methods(learner)
+        if hasattr(learner, "__sklearn_tags__"):
+            learner = _Classifier(learner() if isclass(learner) else learner)
+        if not isclass(learner):
+            return Factory(learner, None, Coins(learner, keep_seeds))
+    parameters = signature(learner)
+    wanted = tuple(key for key in ("hypotheses", "rng") if key in parameters.parameters)
+    try:
+        parameters.bind(**dict.fromkeys(wanted))
+    except TypeError as error:
+        raise InputError(
+            f"Cannot build the learner {learner!r}: {error}. Only `hypotheses` and `rng` are supplied."
+        ) from error
+    return Factory(learner, wanted, Coins(learner, keep_seeds))
 
 
 def _check_methods(learner: Any) -> Any:
@@ -82,33 +111,6 @@ def _check_methods(learner: Any) -> Any:
                 f"The learner {learner!r} has no {method}; it needs fit(points, labels) and predict(points)."
             )
     return learner
-
-
-def factory(learner: Any) -> Factory:
-    """How to get a fresh learner for each fit."""
-    if isclass(learner) or hasattr(learner, "fit") or not callable(learner):
-        _check_methods(learner)
-        if hasattr(learner, "__sklearn_tags__"):
-            return _classifiers(learner() if isclass(learner) else learner)
-        if not isclass(learner):
-            return partial(_copy, learner)
-    parameters = signature(learner)
-    wanted = [key for key in ("hypotheses", "rng") if key in parameters.parameters]
-    try:
-        parameters.bind(**dict.fromkeys(wanted))
-    except TypeError as error:
-        raise InputError(
-            f"Cannot build the learner {learner!r}: {error}. Only `hypotheses` and `rng` are supplied."
-        ) from error
-
-    def build(hypotheses: Counts, rng: Generator) -> Any:
-        given = {"hypotheses": hypotheses, "rng": rng}
-        built = _check_methods(learner(**{key: given[key] for key in wanted}))
-        attributes = getattr(built, "__dict__", {})
-        attributes.update({key: rng for key, value in attributes.items() if isinstance(value, Generator)})
-        return built
-
-    return build
 
 
 def predictions(learner: Any, points: int) -> Floats:

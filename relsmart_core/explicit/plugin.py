@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator, default_rng
 
+from relsmart_core.coins import is_deterministic
 from relsmart_core.errors import InputError
 from relsmart_core.explicit.classes import HypothesisClass, pack
 from relsmart_core.explicit.contract import (
@@ -51,7 +52,7 @@ def plugin_learner_curve(hypotheses: HypothesisClass, mass: Floats, learner: Any
     """The worst-case error of a learner that follows `contract`."""
     check_sampler(sampler)
     fresh, fit_seconds = factory(learner), seconds_per_fit(learner)
-    deterministic = getattr(learner, "deterministic", False) is True
+    deterministic = is_deterministic(learner)
     if sampler == "exact" and not deterministic:
         raise InputError(
             "An exact error needs a learner whose predictions depend on the sample alone. If they do, give it "
@@ -82,13 +83,11 @@ def plugin_learner_curve(hypotheses: HypothesisClass, mass: Floats, learner: Any
 
     def draw(matrix: Counts, m: int, rng: Generator, trials: int) -> Floats:
         samples = rng.choice(len(mass), (trials, m), p=mass)
-        return np.array([_losses(fresh, matrix, mass, sample, rng) for sample in samples])
+        with fresh.coins.drawn_from(rng):
+            return np.array([_losses(fresh, matrix, mass, sample, rng) for sample in samples])
 
-    def prepare(m: int) -> Experiment | Exact:
-        matrix = read_only(np.pad(hypotheses.matrix, ((0, 0), (0, len(mass) - hypotheses.points))))
-        if route(m).method == "literal":
-            return Experiment(hypotheses.names, partial(draw, matrix, m))
-        errors, probe = np.zeros(size), default_rng(0)  # The result never depends on it, or is refused.
+    def enumerate_samples(matrix: Counts, m: int, probe: Generator) -> Exact:
+        errors = np.zeros(size)
         for points in product(support, repeat=m):
             sample = np.array(points, np.int64)
             losses = _losses(fresh, matrix, mass, sample, probe)
@@ -99,6 +98,14 @@ def plugin_learner_curve(hypotheses: HypothesisClass, mass: Floats, learner: Any
                 )
             errors += mass[sample].prod() * losses
         return Exact(hypotheses.names, errors.clip(0, 1))
+
+    def prepare(m: int) -> Experiment | Exact:
+        matrix = read_only(np.pad(hypotheses.matrix, ((0, 0), (0, len(mass) - hypotheses.points))))
+        if route(m).method == "literal":
+            return Experiment(hypotheses.names, partial(draw, matrix, m))
+        probe = default_rng(0)  # The result never depends on it, or is refused.
+        with fresh.coins.drawn_from(probe):
+            return enumerate_samples(matrix, m, probe)
 
     reach = MAX_PLUGIN_DRAWS
     if sampler == "exact":
