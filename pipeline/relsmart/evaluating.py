@@ -24,19 +24,7 @@ _REPORT_SECONDS = 0.25
 def evaluate(spec: SpecLike, *, overrides: Mapping[str, Any] | None = None) -> Results:
     """The same results as `run` gives, computed in this process. Nothing is stored, and their `folder` is empty.
 
-    Parameters
-    ----------
-    spec
-        A preset's name, a TOML file, or a dict with the same keys.
-    overrides
-        Keys that replace the spec's, such as ``{"precision": 0.001}``.
-
-    Raises
-    ------
-    InputError
-        Before anything starts.
-    SweepFailedError
-        After all else is finished, if some cell raised on every attempt.
+    It takes `spec` and `overrides` as `run` does, and raises the same errors.
 
     >>> evaluate({"problem": "cube", "n": 2, "m": 1, "learners": "erm"}).errors["error"].item()
     0.5

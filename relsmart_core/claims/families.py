@@ -13,7 +13,7 @@ from scipy.special import bdtrc
 from relsmart_core.certifiers.repeat import log_all_distinct
 from relsmart_core.claims.blowups import ETA, allowed_error, allowed_samples, ceiling_claim
 from relsmart_core.claims.set_system import hopeless_size, theorem_from_n
-from relsmart_core.claims.verdicts import Claim, measure, show
+from relsmart_core.claims.verdicts import Claim, Measured, measure, show
 from relsmart_core.explicit import least_excess
 from relsmart_core.explicit.solver import TOLERANCE
 from relsmart_core.explicit.sufficient import Family
@@ -99,6 +99,12 @@ def _three_points() -> Claim:
     )
 
 
+def _falls_behind(name: str, statement: str, error: Measured, rate: float, *, from_n: float, detail: str) -> Claim:
+    """A lower bound on the learners' `error` is above what the certified `rate` allows."""
+    (value, method), bound = error, allowed_error(rate)
+    return Claim(name, statement, value, ">", bound, method, from_n=from_n, vacuous=bound >= 1 / 2, detail=detail)
+
+
 def _corollary_5_4(rng: Generator, instance: Instance, system: SetSystem) -> Iterator[Claim]:
     """That a learner keeps up takes an upper bound on its error, and that none does a lower bound on all."""
     errors = {name: partial(measure, rng, instance.learners[name]("auto")) for name in ("validate", "bayes", "occam")}
@@ -116,16 +122,13 @@ def _corollary_5_4(rng: Generator, instance: Instance, system: SetSystem) -> Ite
         "outputs that same bound.",
     )
     m = isqrt(int(ETA * hopeless_size(system) / e))
-    (error, method), (rate, _) = errors["bayes"](allowed_samples(m)), rates["support"](m)
-    yield Claim(
+    rate, _ = rates["support"](m)
+    yield _falls_behind(
         "Corollary 5.4, the sets' marginals",
         "In the family of all the sets' marginals, no learner keeps up with e·m²/η samples.",
-        error,
-        ">",
-        allowed_error(rate),
-        method,
+        errors["bayes"](allowed_samples(m)),
+        rate,
         from_n=from_n,
-        vacuous=allowed_error(rate) >= 1 / 2,
         detail=f"The lower bound bayes, at one size and m = {show(m)}, where support certifies {rate:.3g}.",
     )
     keeps_up = ceiling_claim(
@@ -150,16 +153,12 @@ def claims(rng: Generator, n: int, beta: float) -> Iterator[Claim]:
         ("Theorem 5.3", "Among the sets' uniform marginals, every learner", plain, "bayes", "support"),
     ):
         rate, _ = measure(rng, instance.certifiers[certifier]("auto"), _FEW)
-        error, method = measure(rng, instance.learners[learner]("auto"), many)
-        yield Claim(
+        yield _falls_behind(
             name,
             f"{who} errs more with n^(1−β) samples than e times the rate that {_FEW} certify, plus η.",
-            error,
-            ">",
-            allowed_error(rate),
-            method,
+            measure(rng, instance.learners[learner]("auto"), many),
+            rate,
             from_n=from_n,
-            vacuous=allowed_error(rate) >= 1 / 2,
             detail=f"One size of a statement about all large n. {certifier} certifies {rate:.3g}; η = {ETA}.",
         )
     yield _guessing()

@@ -32,8 +32,8 @@ def claims(rng: Generator, n: int, beta: float) -> Iterator[Claim]:
         return measure(rng, exact if m <= exact.reach else instance.learners[learner]("auto"), m)
 
     def better_error(m: int) -> Measured:
-        values, methods = zip(error("erm", m), error("oig", m), strict=True)
-        return min(values), weakest(methods)
+        (erm, erm_method), (oig, oig_method) = error("erm", m), error("oig", m)
+        return min(erm, oig), weakest([erm_method, oig_method])
 
     (erm, erm_method), (oig, oig_method) = error("erm", rare - 1), error("oig", rare - 1)
     from_n = max(paper_sound_from("minority", beta), in_force_from(_GAP_TO_OIG, beta))

@@ -34,7 +34,8 @@ def as_marginal(given: MarginalLike) -> Marginal:
     for key in table:
         if key not in known:
             raise unknown("key of a marginal", str(key), known)
-    return Marginal(**{key: _weights(value) if key == "values" else value for key, value in table.items()})
+    keys: dict[str, Any] = {key: _weights(value) if key == "values" else value for key, value in table.items()}
+    return Marginal(**keys)
 
 
 def as_family(given: FamilyLike, points: int) -> tuple[Marginal, ...]:
