@@ -14,7 +14,7 @@ from relsmart.blowup import Point, fit_exponent
 from relsmart.bulk import bulk
 from relsmart.ledger import Cell, Ledger, StreamKey
 from relsmart.manifest import Site, Subject, Sweep
-from relsmart.search import ABOVE, MAX_PROBES, TYPICAL_PROBES, UNDECIDED, Bracket, bracket, next_probes, with_failures
+from relsmart.search import ABOVE, MAX_PROBES, TYPICAL_PROBES, UNDECIDED, Bracket, bracket, next_probes
 from relsmart.stopping import DELTA, Rule, judge
 
 PROBE_DELTA = 1e-6
@@ -22,7 +22,7 @@ MAX_DEPTH = 12
 """How often one curve can be refined. Each time halves its precision and tolerance."""
 
 _SMALL_SAMPLE = 2**10
-"""While every cell so far has failed, a search tries larger samples up to this size."""
+"""A failure below this m may only mean that the sample is too small, so a search tries a larger one."""
 
 
 @dataclass(eq=False, slots=True)
@@ -79,10 +79,12 @@ class Track:
             self.search_on()
 
     def pass_failures(self) -> None:
-        """Every open cell has failed. Go on without them, unless that leaves the crossing unknown."""
+        """Every open cell has failed. Go on as if they were above, unless the search would only climb to more failures.
+
+        `search.with_failures` tells afterwards whether the crossing that was found stands.
+        """
         failed = self.failed.union(self.open)
-        may_be_too_small = not self.sides and self.sweep.m is None and max(failed) < _SMALL_SAMPLE
-        if may_be_too_small or with_failures(self.sides, failed) is not None:
+        if self.sweep.m is not None or max(failed) < max([_SMALL_SAMPLE, *self.sides]):
             self.failed, self.open = failed, {}
             self.sides = {m: side for m, side in self.sides.items() if m not in failed}
 

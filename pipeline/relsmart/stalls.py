@@ -52,7 +52,7 @@ class Stalls:
         return Rank(self._stops[key], self._allowances.get(self._names[key[1]], 0.0))
 
     def trusts(self, key: StreamKey) -> bool:
-        """Whether the stream may share a batch: its learner or certifier has answered, and nothing speaks against it."""
+        """Whether the stream may share a batch: its learner or certifier has answered, and has never stalled."""
         return self._names[key[1]] in self._answered and key not in self._suspected and self.rank(key) == Rank()
 
     def suspect(self, keys: Iterable[StreamKey]) -> None:

@@ -111,7 +111,7 @@ def test_failed_cells_cost_a_crossing_only_if_they_could_move_it(tmp_path, refus
     assert found == ((crossing, "ok") if crossing else (None, "failed"))
     assert results.failures
     assert all((status == "failed") == (int(m) in refused) for m, status in results.errors["m", "status"].rows())
-    assert (results.cells_left == 0) == bool(crossing)
+    assert results.cells_left == 0 or not crossing
     assert_same_tables(results, relsmart.load(tmp_path))
 
 

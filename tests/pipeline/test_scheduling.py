@@ -120,7 +120,11 @@ def test_runs_too_short_for_a_block_still_finish_it(simulate):
 def test_a_plug_in_that_hangs_starves_no_other_and_is_named(simulate, tmp_path, caplog, culprit, workers, sizes):
     results, _ = simulate(
         lambda name, m: FOR_EVER if name == culprit else 1e-4,
-        **{"workers": workers, "budget": 30, "n": sizes, "m": [2, 3], "trials": 50},
+        workers=workers,
+        budget=30,
+        n=sizes,
+        m=[2, 3],
+        trials=50,
         learners=[culprit, "modelled", "quick"],
     )
     assert results.errors["status"].to_list() == ["ok"] * 4 * len(sizes)
