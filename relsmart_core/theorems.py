@@ -3,6 +3,8 @@
 from math import e, inf
 from typing import TypeVar
 
+import numpy as np
+
 from relsmart_core.claims.conditions import CONDITIONS, in_force_from
 from relsmart_core.protocols import Floats
 
@@ -63,4 +65,4 @@ def oig_error_bound(rate: Floats, m: Floats, samples: Floats) -> Floats:
     """
     m = m.clip(min=LEAST_M)
     share = (m / (samples + 1) ** 0.5).clip(max=1)  # from 1 on the bound is vacuous, and m² could overflow
-    return e * (rate + share**2)
+    return np.asarray(e * (rate + share**2))

@@ -42,12 +42,14 @@ def labelled_cells(manifest: Manifest, estimates: Estimates, failed: Collection[
 
 def errors_table(cells: pl.DataFrame) -> pl.DataFrame:
     learners = cells.filter(role="learner").rename({"name": "learner", "value": "error"})
-    return learners.select(schemas.ERRORS.names())
+    return learners[schemas.ERRORS.names()]
 
 
 def certificates_table(cells: pl.DataFrame, soundness: Mapping[str, Soundness]) -> pl.DataFrame:
+    if not soundness:
+        return schemas.NO_CERTIFICATES.clone()
     schema = dict.fromkeys(("subject", "soundness", "detail"), pl.String)
     grounds = pl.DataFrame([(subject, *known) for subject, known in soundness.items()], schema=schema, orient="row")
     cells = cells.join(grounds, on="subject", maintain_order="left")
     names = {"name": "certifier", "certifies": "learner", "value": "rate"}
-    return cells.rename(names).select(schemas.CERTIFICATES.names())
+    return cells.rename(names)[schemas.CERTIFICATES.names()]

@@ -45,26 +45,27 @@ class Estimates:
         for members, sums in stacked({i: pooled[cell][1] for i, cell in enumerate(self.cells)}):
             numbers[:, members] = _summarise(sums.sum(axis=1), delta[members, None])
         worst = numbers[-1].astype(int).tolist()
+        bias, bound = np.array([s.traits.bias for s in streams], float), [s.traits.bound for s in streams]
+        columns = dict(zip(_NUMBERS, numbers, strict=True))
+        columns |= {name: (columns[name] - bias).clip(min=0) for name in ("lo", "strict_lo")}
+        columns |= {name: (columns[name] + bias).clip(max=1) for name in ("hi", "strict_hi")}
+        columns["trials"] = columns["trials"].astype(np.int64)
         self.frame = pl.DataFrame(
             [
                 pl.Series("subject", [subject for subject, _ in self.cells], pl.String),
                 pl.Series("m", [float(m) for _, m in self.cells], pl.Float64),
                 pl.Series("worst_target", [s.targets[i] for s, i in zip(streams, worst, strict=True)], pl.String),
                 pl.Series("method", [stream.traits.method for stream in streams], pl.String),
-                pl.Series("bound", [stream.traits.bound for stream in streams], pl.String),
-                pl.Series("bias", [stream.traits.bias for stream in streams], pl.Float64),
+                pl.Series("bound", bound, pl.String),
+                pl.Series("bias", bias),
                 pl.Series("ripple", [stream.traits.ripple for stream in streams], pl.Float64),
                 pl.Series("status", ["partial" if cell in unsettled else "ok" for cell in self.cells], pl.String),
-                *(pl.Series(name, column) for name, column in zip(_NUMBERS, numbers, strict=True)),
+                *(pl.Series(name, column) for name, column in columns.items()),
             ]
-        ).with_columns(
-            (pl.col("lo", "strict_lo") - pl.col("bias")).clip(lower_bound=0),
-            (pl.col("hi", "strict_hi") + pl.col("bias")).clip(upper_bound=1),
-            pl.col("trials").cast(pl.Int64),
         )
         self._ms = [m for _, m in self.cells]
-        self._floors = np.where(self.frame["bound"] == "upper", 0.0, self.frame["strict_lo"])
-        self._caps = np.where(self.frame["bound"] == "lower", 1.0, self.frame["strict_hi"])
+        self._floors = np.where(np.array(bound, str) == "upper", 0.0, columns["strict_lo"])
+        self._caps = np.where(np.array(bound, str) == "lower", 1.0, columns["strict_hi"])
         self._rows: dict[str, slice] = {}
         start = 0
         for subject, cells in groupby(self.cells, lambda cell: cell[0]):
@@ -91,6 +92,8 @@ def _summarise(sums: Floats, delta: Floats) -> Floats:
     trials, largest = sums[:, 0, TRIALS], sums[..., TOTAL].max(axis=-1)
     numbers = np.array([*[largest] * 5, trials, sums[..., TOTAL].argmax(axis=-1)])
     sampled = trials > 0
+    if not sampled.any():
+        return numbers
     sums = sums[sampled]
     lo, hi = interval(sums, delta=DELTA)
     numbers[:5, sampled] = worst_mean(sums).clip(lo, hi), lo, hi, *interval(sums, delta=delta[sampled])

@@ -84,6 +84,8 @@ def fit_tables(
             and at_most_oig
             and theorems.ceiling_binds(level=goal.level, threshold=goal.threshold),
         )
+    if not groups:
+        return schemas.NO_CROSSINGS.clone(), schemas.NO_FITS.clone()
     crossings, fits = [], []
     for key, by_size in groups.items():
         labels = dict(zip(schemas.FIT_KEY, key, strict=True))

@@ -51,3 +51,6 @@ SOUNDNESS = ("proved", "family-only", "assumed", "unproved", "unsound")
 
 FIT_KEY = ("problem", "instance", "beta", "learner", "certifier", "level", "alpha", "eta")
 """The columns that tell one fit from another. With n, they tell one crossing from another."""
+
+NO_CERTIFICATES, NO_CROSSINGS, NO_FITS, NO_HISTORY = map(pl.Schema.to_frame, (CERTIFICATES, CROSSINGS, FITS, HISTORY))
+"""Tables with no rows. Cloning one is far quicker than building it, which shows in a loop over tiny specs."""

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 import polars as pl
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
@@ -64,7 +65,7 @@ class Panel:
             each.set_label(_label(each, name))
         _show_a_range(ax)
         others = {label: handle for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
-        entries = [(each, str(each.get_label())) for each in series]
+        entries: list[tuple[Artist, str]] = [(each, str(each.get_label())) for each in series]
         entries += [(handle, label) for label, handle in others.items() if not isinstance(handle, Series)]
         ax.legend(
             *zip(*entries, strict=True),

@@ -203,7 +203,7 @@ def _draw_guides(ax: Axes, etas: list[float]) -> None:
     first, last = ax.dataLim.intervalx
     ends = np.array([first / 1.05, last * 1.05])
     squarable = ends.clip(max=1e140)
-    guides = {"guide-m": (ends, ends, _DOTS, "m itself")}
+    guides: dict[str, Any] = {"guide-m": (ends, ends, _DOTS, "m itself")}
     guides |= {f"guide-{eta}": (squarable, ceiling(squarable, eta), _DASH_DOTS, _CEILING) for eta in etas}
     for line in [line for line in ax.lines if line.get_gid() in guides]:
         line.remove()
@@ -270,7 +270,7 @@ def _arms(part: pl.DataFrame, column: str) -> Any:
 
 def _curve(ax: Axes, series: Series, part: pl.DataFrame, x: str, y: str) -> None:
     """Draw a series with its intervals."""
-    style = series.style | {"linestyle": series.get_linestyle()}
+    style: dict[str, Any] = series.style | {"linestyle": series.get_linestyle()}
     ax.errorbar(part[x].to_numpy(), part[y].to_numpy(), yerr=_arms(part, y), elinewidth=0.7, **style)
     _mark_soundness(ax, series, part, x, y)
 
