@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from numbers import Real
 
 from relsmart_core.errors import InputError
 
@@ -22,8 +23,10 @@ def budget_seconds(budget: Budget) -> float:
         text = budget.strip().lower()
         parts = re.findall(_PART, text) if re.fullmatch(f"(?:{_PART})+", text) else []
         seconds = sum(float(count) * _UNITS[unit[0]] for count, unit in parts)
+    elif isinstance(budget, timedelta):
+        seconds = budget.total_seconds()
     else:
-        seconds = budget.total_seconds() if isinstance(budget, timedelta) else float(budget)
+        seconds = float(budget) if isinstance(budget, Real) else 0.0
     if not seconds > 0:
         raise InputError(f"Got budget = {budget!r}; use a positive time with its unit, such as 90s, 30m or 6h.")
     return seconds

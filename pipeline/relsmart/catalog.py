@@ -1,20 +1,23 @@
 """From a spec to its curves, each with the identity that its tallies are stored under."""
 
 import json
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
-from itertools import product
 from math import prod
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from relsmart.footprint import Footprint
+from relsmart.importing import installed
 from relsmart.manifest import Manifest, Place, Role, Site, Subject, Sweep, conflicts
 from relsmart.plugins import Plugin, is_plugin, load_plugin
 from relsmart.search import TYPICAL_PROBES
+from relsmart.shipping import with_modules
+from relsmart.sources import FileMarginal, Source, without_source
 from relsmart.spec import DEFAULT_PRECISION, Spec, SweepSpec
 from relsmart_core.errors import InputError, unknown
 from relsmart_core.marginals import Marginal
@@ -23,6 +26,13 @@ from relsmart_core.registry import find_problem
 
 MAX_CELLS = 1_000_000
 _PROBLEM_KEYS = ("n", "beta", "marginal", "hypotheses", "family")
+_LISTED_SIZES: dict[str, Callable[[int], int]] = {
+    "thresholds": lambda n: n + 1,
+    "intervals": lambda n: n * (n + 1) // 2 + 1,
+}
+"""How many hypotheses these built-ins have on n points. Each is a target."""
+
+log = logging.getLogger("relsmart")
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,18 @@ def build_catalog(spec: Spec) -> Catalog:
             f"The spec has {cells:,} cells (a search counts as {TYPICAL_PROBES}), and the limit is "
             f"{MAX_CELLS:,}. Use fewer values of n, beta, m or seed, or split it over several folders."
         )
-    manifest = Manifest(spec.name, tuple(sweep for builder in builders for sweep in builder.sweeps()))
+    footprint = Footprint()
+    for builder in builders:
+        roles = [role for role, _ in builder.cast]
+        footprint.add_tables(
+            builder.spec,
+            instances=builder.instances,
+            learners=roles.count("learner"),
+            certifiers=roles.count("certifier"),
+        )
+    manifest = Manifest(spec.name, tuple(sweep for builder in builders for sweep in builder.sweeps(footprint)))
+    for line in dict.fromkeys(line for builder in builders for line in builder.files_read):
+        log.info("%s", line)
     if clashes := conflicts(manifest.places()):
         raise InputError(
             f"The spec has two different versions of {clashes[0]}. Give each plug-in or marginal its own "
@@ -64,6 +85,9 @@ class _Builder:
     def __init__(self, spec: SweepSpec) -> None:
         self.spec = spec
         self.curves: dict[str, Curve] = {}
+        self.instances = prod(len(axis or [None]) for axis in (spec.n, spec.beta, spec.marginal))
+        marginals = (*(spec.marginal or ()), *(spec.family if isinstance(spec.family, tuple) else ()))
+        self.files_read = [marginal.summary for marginal in marginals if isinstance(marginal, FileMarginal)]
         self.source = _resolve(spec.problem)
         self.problem = self.source.value if is_plugin(spec.problem) else find_problem(spec.problem)
         if not isinstance(self.problem, Problem):
@@ -78,16 +102,34 @@ class _Builder:
 
     def cells(self) -> int:
         spec = self.spec
-        axes = prod(len(axis or [None]) for axis in (spec.seed, spec.n, spec.beta, spec.marginal))
-        return axes * len(self.cast) * (len(spec.m) if spec.m else TYPICAL_PROBES * len(spec.blowup.goals))
+        goals = len(spec.blowup.goals)
+        return len(spec.seed) * self.instances * len(self.cast) * (len(spec.m) if spec.m else TYPICAL_PROBES * goals)
 
-    def sweeps(self) -> Iterator[Sweep]:
+    def sweeps(self, footprint: Footprint) -> Iterator[Sweep]:
+        """One class at a time is held as a matrix: long enough to digest it, and to pack it for its curves."""
         spec = self.spec
-        sites = tuple(self._site(*setting) for setting in self._settings())
         precision = None if spec.trials else spec.precision or DEFAULT_PRECISION
         stopping = (precision, spec.trials, spec.blowup.goals, spec.blowup.tolerance, spec.rounds)
-        source = spec.stored()
-        return (Sweep(seed, sites, spec.m, *stopping, source) for seed in spec.seed)
+        bare = Sweep(spec.seed[0], (), spec.m, *stopping, spec.stored())
+        variants = list(self._variants())
+        by_size: list[tuple[Site, ...]] = []
+        for place, n in enumerate(sizes := spec.n or (None,), 1):
+            setting, content = self._class(n)
+            targets = None
+            if setting.hypotheses is not None:
+                targets, points = setting.hypotheses.shape
+                footprint.add_class(targets, points, copies=len(variants), larger_sizes=len(sizes) - place)
+            elif n is not None and self.source.value is None and self.source.name in _LISTED_SIZES:
+                targets = _LISTED_SIZES[self.source.name](n)
+            sites = tuple(
+                self._site(replace(setting, **keys), f"{shared}/{content}/{setting.n}/{keys['beta']!r}")
+                for keys, shared in variants
+            )
+            if targets is not None:
+                footprint.add_tallies(replace(bare, sites=sites), self.curves, targets=targets, copies=len(spec.seed))
+            by_size.append(sites)
+        sites = tuple(site for variant in zip(*by_size, strict=True) for site in variant)
+        return (replace(bare, seed=seed, sites=sites) for seed in spec.seed)
 
     def _check_keys(self) -> None:
         takes = {*self.problem.needs, *self.problem.allows}
@@ -104,25 +146,25 @@ class _Builder:
                     f"problem = {self.source.name!r} has no {key}; remove it. It takes {', '.join(sorted(takes))}."
                 )
 
-    def _settings(self) -> Iterator[tuple[Setting, str]]:
-        """Each setting, with a digest of its content."""
+    def _variants(self) -> Iterator[tuple[dict[str, Any], str]]:
+        """Each marginal with each beta, as keys of a setting, and a digest of all that is the same at every n."""
         spec = self.spec
-        classes = [self._class(n) for n in spec.n or [None]]
-        family = [_content(entry) for entry in spec.family] if isinstance(spec.family, tuple) else spec.family
-        for marginal in spec.marginal or [Marginal()]:
-            shared = _digest([self.source.fingerprint, _content(marginal), family, spec.sampler])
-            for beta, (setting, content) in product(spec.beta or [None], classes):
-                full = replace(setting, beta=beta, marginal=marginal, family=spec.family)
-                yield full, f"{shared}/{content}/{setting.n}/{beta!r}"
+        family = tuple(map(without_source, spec.family)) if isinstance(spec.family, tuple) else spec.family
+        family_content = [_content(entry) for entry in family] if isinstance(family, tuple) else family
+        for marginal in map(without_source, spec.marginal or [Marginal()]):
+            shared = _digest([self.source.fingerprint, _content(marginal), family_content, spec.sampler])
+            for beta in spec.beta or [None]:
+                yield {"beta": beta, "marginal": marginal, "family": family}, shared
 
     def _class(self, n: int | None) -> tuple[Setting, str]:
         given = self.spec.hypotheses
         if given is None:
             return Setting(n=n), ""
-        from relsmart.inputs import as_hypotheses, read_hypotheses
+        from relsmart.inputs.hypotheses import as_hypotheses, read_class
 
-        if isinstance(given, str):
-            matrix, names = read_hypotheses(Path(given))
+        if isinstance(given, Source):
+            matrix, names, _, summary = read_class(given)
+            self.files_read.insert(0, summary)
         else:
             matrix, names = as_hypotheses(given(n) if callable(given) else given), None
         if n is not None and matrix.shape[1] != n:
@@ -130,12 +172,15 @@ class _Builder:
         return Setting(hypotheses=matrix, names=names), _digest([_matrix_digest(matrix), names])
 
     def _site(self, setting: Setting, content: str) -> Site:
-        instance = self.problem.build(setting)
+        with installed(self.source.modules):
+            instance = self.problem.build(setting)
         label = instance.label.replace(self.source.name, self._class_name(setting), 1)
         subjects = {}
         for role, plugin in self.cast:
+            modules = {**self.source.modules, **plugin.modules}
             try:
-                curve = self._curve(instance, role, plugin)
+                with installed(modules):
+                    curve = with_modules(self._curve(instance, role, plugin), modules)
             except InputError as error:
                 place = Place(self.source.name, label, instance.n, setting.beta, role, plugin.name)
                 raise InputError(f"Cannot run {place}. {error}") from error
@@ -164,8 +209,8 @@ class _Builder:
         given = self.spec.hypotheses
         if setting.hypotheses is None:
             return self.source.name
-        if isinstance(given, str):
-            return Path(given).name
+        if isinstance(given, Source):
+            return given.path.name
         if callable(given):
             return str(getattr(given, "__name__", self.source.name))
         return f"{self.source.name} {_matrix_digest(setting.hypotheses)[:8]}"

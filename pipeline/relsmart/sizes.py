@@ -1,5 +1,6 @@
 """Sizes as users write them, read as exact integers."""
 
+import reprlib
 from decimal import Decimal, InvalidOperation, localcontext
 from numbers import Real
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from relsmart_core.errors import InputError
 
 MAX_POINTS = 100_000
+_ROUNDING = Decimal("1e-13")
+"""How far, relatively, arithmetic in floats can leave a size from the whole number that was meant."""
 
 
 def read_sizes(given: Any, *, least: int, most: int) -> tuple[int, ...]:
@@ -58,8 +61,16 @@ def _read_size(given: Any, least: int, most: int) -> int:
             size = Decimal(str(given) if isinstance(given, str | Real | Decimal) else "nan")
         except InvalidOperation:
             size = Decimal("nan")
+        if size.is_finite() and isinstance(given, float):
+            size = _without_rounding_error(size)
         if size.is_nan() or size != size.to_integral_value():
-            raise InputError(f"{given!r} is not a whole number; write sizes like 1000 or 1e40")
+            raise InputError(f"{reprlib.repr(given)} is not a whole number; write sizes like 1000 or 1e40")
     if not least <= size <= most:
         raise InputError(f"{Decimal(size):.6g} is out of range; use {least} to {most:.0e}".replace("e+", "e"))
     return int(size)
+
+
+def _without_rounding_error(size: Decimal) -> Decimal:
+    """The whole number that a float just misses, as `np.geomspace` misses 8 with 7.999999999999999."""
+    whole = size.to_integral_value()
+    return whole if abs(size - whole) <= _ROUNDING * abs(size) else size

@@ -1,13 +1,16 @@
 """What a user asks for: the keys of a spec, and the values that they take."""
 
-from dataclasses import asdict
-from functools import partial
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from decimal import Decimal
+from functools import cache, partial
 from itertools import product
 from math import e
 from numbers import Real
 from os import PathLike
+from os.path import realpath
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
@@ -16,17 +19,26 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    StrictBool,
+    StrictInt,
     ValidationInfo,
     WithJsonSchema,
     model_validator,
 )
 
+from relsmart.paths import expanded
 from relsmart.sizes import as_list, read_sizes, write_size
+from relsmart.sources import FileMarginal, Source, without_source
 from relsmart_core.errors import InputError, unknown
 from relsmart_core.marginals import Marginal
 from relsmart_core.protocols import MAX_M, MAX_N, Sampler
+from relsmart_core.registry import PROBLEMS
+
+if TYPE_CHECKING:
+    from relsmart.inputs.weights import Points
 
 DEFAULT_PRECISION = 0.002
+MAX_GOALS = 10_000
 FROM_PYTHON = "<given in Python>"
 """Stands, in a stored spec, for an object or array that no file holds."""
 
@@ -53,13 +65,29 @@ def _some(values: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(values))
 
 
-def _anchored(value: Any, info: ValidationInfo) -> Any:
-    """A path made absolute, from the spec's folder. Objects pass through."""
-    if isinstance(value, str) and value == FROM_PYTHON:
+def _absolute(file: str | PathLike[str], info: ValidationInfo) -> Path:
+    """A path from the spec's folder. If the file is a link it stays one, so that a later run follows it afresh."""
+    if file == FROM_PYTHON:
         raise InputError("this was an object in Python; pass it again through relsmart.run")
-    if not isinstance(value, str | PathLike):
-        return value
-    return str((Path((info.context or {}).get("base", ".")) / Path(value).expanduser()).resolve())
+    path = Path((info.context or {}).get("base", ".")) / expanded(file)
+    return Path(realpath(path.parent), path.name)
+
+
+def _source(table: "_FileTable", info: ValidationInfo) -> Source:
+    keys = {each.name: getattr(table, each.name) for each in fields(Source)}
+    return Source(**keys | {"file": str(_absolute(table.file, info))})
+
+
+def _hypotheses(given: Any, info: ValidationInfo) -> Any:
+    """A file as a `Source`. Arrays, frames and functions pass through."""
+    table = _as_file_table(given)
+    return _source(_FileTable.model_validate(table), info) if isinstance(table, dict) else given
+
+
+def _as_file_table(given: Any) -> Any:
+    if isinstance(given, Source):
+        return asdict(given)
+    return {"file": given} if isinstance(given, str | PathLike) else given
 
 
 def _subject(value: Any, info: ValidationInfo) -> Any:
@@ -72,38 +100,56 @@ def _subject(value: Any, info: ValidationInfo) -> Any:
         raise InputError(f"name an object in the file too, as in {Path(value).name}:MyLearner")
     file, colon, name = value.rpartition(":")
     if value == FROM_PYTHON or file.endswith(".py"):
-        return f"{_anchored(file or value, info)}:{name}"
+        return f"{realpath(_absolute(file or value, info))}:{name}"
     return value if colon else value.strip().lower()
 
 
 def _marginals(given: Any, info: ValidationInfo) -> tuple[Marginal, ...]:
-    columns = getattr(info.data.get("hypotheses"), "columns", None)
-    if columns is not None and hasattr(given, "index") and hasattr(given, "tolist"):  # a pandas Series
-        from relsmart.inputs.weights import in_order
-
-        given = in_order(given.tolist(), list(map(str, given.index)), list(map(str, columns)))
-    entries = as_list(given)
-    if entries and all(isinstance(entry, Real) for entry in entries):
+    entries = [given] if _is_series(given) else as_list(given)
+    if entries and all(isinstance(entry, Real | Decimal) for entry in entries):
         entries = [entries]
-    return _some(tuple(_marginal(entry, info) for entry in entries))
+    points = cache(partial(_points, info))
+    return _some(tuple(_marginal(entry, points, info) for entry in entries))
 
 
-def _marginal(given: Any, info: ValidationInfo) -> Marginal:
+def _is_series(given: Any) -> bool:
+    """Whether this is a pandas Series, whose index names the points."""
+    return hasattr(given, "index") and hasattr(given, "tolist")
+
+
+def _points(info: ValidationInfo) -> "Points":
+    """What the keys before `marginal` say of the points that it must weigh."""
+    from relsmart.inputs.hypotheses import frame_class, read_class
+    from relsmart.inputs.weights import Points
+
+    given, sizes = info.data.get("hypotheses"), info.data.get("n") or ()
+    if isinstance(given, Source) or hasattr(given, "columns"):
+        saved = read_class(given) if isinstance(given, Source) else frame_class(given)
+        return Points(saved.matrix.shape[1], saved.points)
+    return Points(sizes[0] if len(sizes) == 1 and info.data.get("problem") in tuple(PROBLEMS) else None)
+
+
+def _marginal(given: Any, points: Callable[[], "Points"], info: ValidationInfo) -> Marginal:
     if isinstance(given, Marginal):
         return given
     if isinstance(given, str) and not Path(given).suffix:
-        given = {"kind": given}
-    elif isinstance(given, str | PathLike):
-        from relsmart.inputs import read_weights
+        given = {"kind": given.strip().lower()}
+    table = _as_file_table(given)
+    if isinstance(table, dict) and "file" in table:
+        from relsmart.inputs.weights import read_marginal
 
-        path = Path(_anchored(given, info))
-        hypotheses = info.data.get("hypotheses")  # its header says which weight belongs to which point
-        values = read_weights(path, hypotheses=hypotheses if isinstance(hypotheses, str) else None)
-        return Marginal("weights", values=values, name=path.name)
-    elif not isinstance(given, dict):
-        given = {"kind": "weights", "values": given}
-    table = _MarginalTable.model_validate(given)
-    return Marginal(**table.model_dump())
+        keys = _WeightsFileTable.model_validate(table)
+        source = _source(keys, info)
+        values, summary = read_marginal(source, points())
+        name = keys.name or source.path.name + ("" if source.column is None else f" ({source.column})")
+        return FileMarginal("weights", values=values, outside=keys.outside, name=name, source=source, summary=summary)
+    if _is_series(given):
+        from relsmart.inputs.weights import series_weights
+
+        table = series_weights(given, points())
+    if not isinstance(table, dict):
+        table = {"kind": "weights", "values": table}
+    return Marginal(**_MarginalTable.model_validate(table).model_dump())
 
 
 def _family(given: Any, info: ValidationInfo) -> str | tuple[Marginal, ...]:
@@ -132,6 +178,10 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def _as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, PathLike) else value
+
+
 def _euler(value: Any) -> Any:
     return e if isinstance(value, str) and value == "e" else value
 
@@ -158,7 +208,27 @@ class _MarginalTable(_Table):
     exponent: Number | None = None
     values: Annotated[tuple[Number, ...] | None, _LISTED] = None
     draws: Annotated[Whole, Field(lt=2**62)] | None = None
-    seed: Annotated[Whole, Field(ge=0)] | None = None
+    seed: Annotated[Whole, Field(ge=0, lt=2**256)] | None = None
+    outside: Number = 0.0
+    name: str | None = None
+
+
+_Column = Annotated[StrictInt, Field(ge=1)] | str
+
+
+class _FileTable(_Table):
+    """The keys of a `Source`."""
+
+    file: Annotated[str, BeforeValidator(_as_text)]
+    header: StrictBool | Annotated[StrictInt, Field(ge=1)] | None = None
+    separator: Literal[",", ";", "\t", " ", "|", "none"] | None = None
+    names: Literal[False] | _Column | None = None
+    column: _Column | None = None
+    ignore: Annotated[tuple[_Column, ...], _LISTED] | None = None
+    total: StrictBool | None = None
+
+
+class _WeightsFileTable(_FileTable):
     outside: Number = 0.0
     name: str | None = None
 
@@ -180,6 +250,14 @@ class Blowup(_Table):
     @property
     def goals(self) -> tuple[Goal, ...]:
         return tuple(Goal(*goal) for goal in product(self.level, self.alpha, self.eta))
+
+    @model_validator(mode="after")
+    def _few_goals(self) -> Self:
+        if (count := len(self.level) * len(self.alpha) * len(self.eta)) > MAX_GOALS:
+            raise InputError(
+                f"level, alpha and eta make {count:,} combinations, and the limit is {MAX_GOALS:,}; use fewer values"
+            )
+        return self
 
     @model_validator(mode="after")
     def _beats_a_coin(self) -> Self:
@@ -208,7 +286,7 @@ class SweepSpec(_Table):
     m: Annotated[tuple[int, ...] | None, PlainValidator(partial(read_sizes, least=0, most=MAX_M)), _SOME, _SIZES] = (
         Field(None, description="Sample sizes. Leave it out to search for the crossings.")
     )
-    hypotheses: Annotated[Any, PlainValidator(_anchored), WithJsonSchema({"type": "string"})] = Field(
+    hypotheses: Annotated[Any, PlainValidator(_hypotheses), WithJsonSchema({"type": ["string", "object"]})] = Field(
         None, description="A file with a hypothesis in each row and a point in each column."
     )
     marginal: Annotated[tuple[Any, ...] | None, PlainValidator(_marginals), _MARGINALS] = Field(
@@ -226,7 +304,7 @@ class SweepSpec(_Table):
         None, description="A fixed count for each cell, rounded up to a whole block."
     )
     sampler: Sampler = Field("auto", description="Force one route to every cell.")
-    rounds: Whole = Field(0, ge=0, description="Refinement rounds to run once the spec is met.")
+    rounds: Whole = Field(0, ge=0, lt=2**63, description="Refinement rounds to run once the spec is met.")
     blowup: Blowup = Blowup()
 
     @model_validator(mode="after")
@@ -247,10 +325,21 @@ class SweepSpec(_Table):
 def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_plain(entry) for entry in value]
+    if isinstance(value, Source):
+        keys = _given_keys(vars(value))
+        return keys if len(keys) > 1 else value.file
+    if isinstance(value, FileMarginal) and value.name is not None:
+        keys = _given_keys(vars(value.source))
+        if len(keys) == 1 and not value.outside and value.name == value.source.path.name:
+            return value.source.file
+        return keys | {"outside": value.outside, "name": value.name}
     if isinstance(value, Marginal | Blowup):
-        pairs = asdict(value).items() if isinstance(value, Marginal) else value
-        return {key: _plain(entry) for key, entry in pairs if entry is not None}
+        return _given_keys(vars(without_source(value)) if isinstance(value, Marginal) else dict(value))
     return value if isinstance(value, str | int | float) else FROM_PYTHON
+
+
+def _given_keys(table: dict[str, Any]) -> dict[str, Any]:
+    return {key: _plain(value) for key, value in table.items() if value is not None}
 
 
 class Spec(NamedTuple):

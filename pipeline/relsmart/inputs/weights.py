@@ -1,197 +1,251 @@
 """Read a marginal: a weight for each point, in one row or one column."""
 
-import logging
 import re
-from collections.abc import Sequence
-from math import inf
-from os import PathLike
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from math import isclose
+from typing import Any, NamedTuple
 
-from relsmart.inputs import sheets
-from relsmart.inputs.hypotheses import read_table
-from relsmart.inputs.sheets import Row
+import numpy as np
+
+from relsmart.inputs import binary, text
+from relsmart.inputs.amounts import FORMS, WEIGHT, amount, amounts
+from relsmart.inputs.complaints import AmbiguityError, key, reading
+from relsmart.inputs.hypotheses import read_class
+from relsmart.inputs.matching import match_points
+from relsmart.inputs.table import (
+    MISSING,
+    NAME_HEADINGS,
+    NOTE_HEADINGS,
+    Column,
+    Table,
+    counted,
+    holds,
+    is_numbering,
+    is_rising,
+    is_total,
+    mostly,
+    summary,
+)
+from relsmart.sources import Source, SourceLike
 from relsmart_core.errors import InputError
 
 MAX_WEIGHTS = 10**6
 
-Cell = tuple[Row, int]
-
-_DECIMAL = r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
-_WEIGHT = re.compile(rf"(?P<top>{_DECIMAL})\s*(?:(?P<percent>%)|/\s*(?P<bottom>\d+))?")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}\s*%?")
-_DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
-_SPLIT_DECIMAL = re.compile(r"[-+−]?\d+(,\d+([eE][-+]?\d+)?)?\s*%?")
-_MISSING = ("", "-", "?", "na", "n/a", "#n/a", "#div/0!", "nan", "inf", "null", "none")
-_FORMS = "write a weight like 0.25, 1/4 or 25%, with no thousands separator"
-
-log = logging.getLogger("relsmart")
+_MOST_CELLS = 20 * MAX_WEIGHTS
+_WEIGHT_HEADING = re.compile(
+    r"(.*[\W_])?(weight|w|mass|prob|probability|p|count|n|freq|frequency|share|proportion|percent)s?([\W_].*)?", re.I
+)
+_DIGITS_AND_SIGNS = re.compile(r"[^\w#]*\d[\W\d]*")
+_SPLIT_WEIGHT = re.compile(r"[-+−]?\d+(,\d+([eE][-+]?\d+)?)?\s*%?|\d+\s*/\s*\d+")
 
 
-def read_weights(path: str | PathLike[str], *, hypotheses: str | PathLike[str] | None = None) -> tuple[float, ...]:
+class Points(NamedTuple):
+    """What is known of the class's points: how many there are, and their names in its header."""
+
+    size: int | None = None
+    names: Sequence[str] = ()
+
+
+class SavedWeights(NamedTuple):
+    values: tuple[float, ...]
+    summary: str
+
+
+class _Weights(NamedTuple):
+    """The cells of the weights, how to locate one, and the columns that could name their points."""
+
+    cells: Sequence[str]
+    place: Callable[[int], str]
+    origin: str
+    beside: list[Column]
+    skipped: list[str]
+
+
+def read_weights(path: SourceLike, *, hypotheses: SourceLike | None = None) -> tuple[float, ...]:
     """The weights in a file, not yet normalised. They may be written as 0.25, 0,25, 1/4 or 25%.
 
     They come in the file's order. But if they have names, and the header of the class in the file
     `hypotheses` has the same names, they come in the order of that header.
     """
-    with sheets.reading(Path(path)):
-        cells, names = _read_cells(Path(path))
-        values = _values(cells)
-    if hypotheses is None or not names:
-        return values
-    points = read_table(Path(hypotheses)).points
-    with sheets.reading(Path(path)):
-        return in_order(values, names, points)
+    saved = None if hypotheses is None else read_class(hypotheses)
+    return read_marginal(path, Points(saved.matrix.shape[1], saved.points) if saved else Points()).values
 
 
-def in_order(values: Sequence[float], names: list[str], points: list[str]) -> tuple[float, ...]:
-    """Named weights in the order of the points. Names that match none of the points leave the order as it is."""
-    ours, theirs = ([re.sub(r"[\s_]", "", name.casefold()) for name in listed] for listed in (names, points))
-    if len(set(names)) == len(values) and sorted(names) == sorted(points):
-        ours, theirs = names, points
-    if len(set(ours)) == len(values) and sorted(ours) == sorted(theirs):
-        return tuple(map(dict(zip(ours, values, strict=True)).__getitem__, theirs))
-    if set(ours) & set(theirs) and ours != theirs and not (_is_numbering(ours) and _is_numbering(theirs)):
-        faults = [
-            f"the point {name!r} has no weight" for name, key in zip(points, theirs, strict=True) if key not in ours
-        ]
-        faults += [f"there is no point {name!r}" for name, key in zip(names, ours, strict=True) if key not in theirs]
-        raise InputError(f"The weights' names and the class's header differ: {[*faults, 'a name is repeated'][0]}.")
-    if theirs and ours != theirs and not _is_numbering(ours):
-        log.warning(
-            "The weights' names (%s, …) are not the points' (%s, …), so they go by position.", names[0], points[0]
-        )
-    return tuple(values)
+def read_marginal(path: SourceLike, points: Points) -> SavedWeights:
+    source, separator = Source.of(path), None
+    with reading(source):
+        if source.suffix == ".npy":
+            table = _array_table(source)
+        elif source.suffix == ".parquet":
+            table = binary.parquet_table(source, _check_size)
+        else:
+            sheet = _rejoined(text.read_sheet(source))
+            table = text.sheet_table(sheet, _is_value, partial(_numbers_points, points.size))
+            separator = sheet.separator
+        _check_size(len(table), len(table.columns))
+        table = table.without_ignored(source)
+        found = _in_row(source, table) if len(table) == 1 and source.column is None else _in_column(source, table)
+        found = _without_total(source, found)
+        values = amounts(found.cells, found.place, semicolons=separator == ";")
+        if source.names:
+            names, order = match_points([c for c in found.beside if c.is_index], points.names, chosen=True)
+        else:
+            notes = [column for column in found.beside if column.is_headed(NOTE_HEADINGS) or source.names is False]
+            names, order = match_points([column for column in found.beside if column not in notes], points.names)
+        if points.size not in (None, len(values)):
+            raise InputError(
+                f"The marginal has {len(values)} weights, but the class has {points.size} points. They were read "
+                f"from {found.origin}; the keys header, column and total choose another reading."
+            )
+    placed = f"matched to the points by {names}" if names else "in the order of the file"
+    skipped = [*found.skipped, *(str(column) for column in found.beside if column is not names)]
+    told = summary(source, [f"{counted(len(values), 'weight', 'weights')} from {found.origin}", placed], skipped)
+    return SavedWeights(tuple(values[row] for row in order) if order else tuple(values), told)
 
 
-def _read_cells(path: Path) -> tuple[list[Cell], list[str]]:
-    if path.suffix.lower() == ".npy":
-        array = sheets.load_array(path)
-        if array.ndim not in (1, 2) or (array.ndim == 2 and 1 not in array.shape):
-            raise InputError(f"Got weights of shape {array.shape}; use one row or one column.")
-        _check_size(array.size, 1)
-        return [(Row(i, [str(value)]), 0) for i, value in enumerate(array.ravel().tolist(), 1)], []
-    if path.suffix.lower() == ".parquet":
-        frame = sheets.load_frame(path, _check_size)
-        rows = [Row(i, [str(value) for value in row]) for i, row in enumerate(frame.iter_rows(), 1)]
-        return _weight_cells(Row(0, frame.columns), rows)
-    rows, separator = sheets.load_rows(path)
-    cells, names = _weight_cells(*_split_header(rows, separator))
-    if separator == ";":
-        _check_dots(cells)
-    return cells, names
-
-
-def _check_dots(cells: list[Cell]) -> None:
-    """Where files have semicolons, 1.200 beside 250 is often twelve hundred."""
-    others = [(row, column) for row, column in cells if not row.cells[column].isdecimal()]
-    whole = any(row.cells[column].isdecimal() and int(row.cells[column]) for row, column in cells)
-    if whole and others and all(_DOTTED_THOUSANDS.fullmatch(row.cells[column]) for row, column in others):
-        row, column = others[0]
-        raise row.error(column, "the point may mark thousands or decimals, so write 1234 or 1.2340")
+def series_weights(series: Any, points: Points) -> list[Any]:
+    """The values of a pandas Series, matched to the points by its index."""
+    values = series.tolist()
+    index = Column(0, "index", [str(name) for name in series.index], range(1, len(values) + 1))
+    try:
+        order = match_points([index], points.names)[1]
+    except InputError as error:
+        raise InputError(
+            "the Series' index does not name the class's points; reindex it, or give its values"
+        ) from error
+    return [values[row] for row in order] if order else list(values)
 
 
 def _check_size(rows: int, columns: int) -> None:
-    if not 0 < max(rows, columns) <= MAX_WEIGHTS or not 0 < min(rows, columns) <= 3:
+    if not 0 < max(rows, columns) <= MAX_WEIGHTS or not 0 < rows * columns <= _MOST_CELLS:
         raise InputError(f"Got {rows:,} by {columns:,} values; use a row or column of 1 to {MAX_WEIGHTS:,} weights.")
 
 
-def _is_text(cell: str) -> bool:
-    """Whether a cell is a name, and not a weight or an attempt at one."""
-    return cell.lower() not in _MISSING and not re.match(r"[-+−.,($]?\d", cell)
+def _array_table(source: Source) -> Table:
+    array = binary.load_array(source)
+    if array.ndim not in (1, 2) or (array.ndim == 2 and 1 not in array.shape):
+        raise InputError(f"Got weights of shape {array.shape}; use one row or one column.")
+    _check_size(array.size, 1)
+    return Table([Column(1, None, np.array(array).ravel(), range(1, array.size + 1))])
 
 
-def _is_broken_weight(cell: str) -> bool:
-    return cell.lower() in _MISSING or not (_is_text(cell) or cell.isdigit() or any(map(str.isalpha, cell)))
+def _is_value(cell: str) -> bool:
+    """Whether a cell is a weight, or an attempt at one."""
+    return bool(WEIGHT.fullmatch(cell) or _DIGITS_AND_SIGNS.fullmatch(cell))
 
 
-def _is_heading(cells: list[str]) -> bool:
-    if cells[0].lower() in sheets.NAME_HEADINGS and len(cells) > 1 and _is_numbering(cells[1:]):
-        return True
-    return not any(map(_WEIGHT.fullmatch, cells))
+def _rejoined(sheet: text.Sheet) -> text.Sheet:
+    """Undo the splitting of a single column of weights such as 0,5 or 1 / 2."""
+    if sheet.source.separator or sheet.source.header or sheet.separator not in ", ":
+        return sheet
+    data = [row for row in sheet.rows if not row.is_comment and any(map(_is_value, row.cells))]
+    lines = {row.number: sheet.separator.join(row.cells[: row.width]) for row in data}
+    if len(data) < 2 or not all(map(_SPLIT_WEIGHT.fullmatch, lines.values())):
+        return sheet
+    if sheet.separator == ",":
+        if any(row.number + 1 == data[0].number and row.width == 2 for row in sheet.rows):
+            return sheet  # a header of two columns
+        if all(row.width == 2 for row in data) and len({row.cells[0] for row in data}) == len(data):
+            raise AmbiguityError(
+                f"Row {data[0].number}, {lines[data[0].number]!r},",
+                ("one weight with a decimal comma", key("separator", text.ONE_COLUMN)),
+                ("two columns", key("separator", ",")),
+            )
+    return text.read_sheet(replace(sheet.source, separator=text.ONE_COLUMN))
 
 
-def _split_header(rows: list[Row], separator: str) -> tuple[Row | None, list[Row]]:
-    """The header, if there is one, and the rows below it. Any rows above those are titles."""
-    start = next((i for i, row in enumerate(rows) if not _is_heading(row.cells)), None)
-    if start is None:
-        raise rows[-1].error(len(rows[-1].cells) - 1, f"no row has weights, so {_FORMS}")
-    header, body = sheets.find_header(rows, start)
-    if start and _is_broken_weight((above := header or rows[start - 1]).cells[-1]):
-        raise above.error(len(above.cells) - 1, _FORMS)
-    if separator == "," and len(body) > 1 and header is None:
-        body = _join_decimals(body)
-    return header, body
+def _numbers_points(size: int | None, row: text.Row, below: list[text.Row]) -> bool:
+    """Whether a first row of numbers is a header: above one row of weights, or as pandas heads unnamed columns."""
+    corner, numbers = text.numbered_cells(row)
+    headed = bool(corner) and corner[0].lower() in NAME_HEADINGS
+    if numbers == ["0"]:
+        entries = sum(any(map(_is_value, other.cells)) and not any(map(is_total, other.cells)) for other in below)
+        return entries == size or (headed and below[0].cells[0] != "" and (size is None or corner[0] == ""))
+    if len(numbers) < 2 or not (is_numbering(numbers) or headed):
+        return False
+    if not corner and len(numbers) == 2 and is_numbering([each.cells[0] for each in (row, *below)]):
+        if len(below) == 1:
+            raise text.header_or_data(row)
+        return False
+    return len(below) == 1 or (corner[:1] == [""] and below[0].cells[0] != "")
 
 
-def _join_decimals(body: list[Row]) -> list[Row]:
-    """Undo the splitting of a single column that has decimal commas."""
-    joined = [Row(row.number, [",".join(row.cells)], row.first_column) for row in body]
-    if not all(_SPLIT_DECIMAL.fullmatch(row.cells[0]) for row in joined):
-        return body
-    if all(len(row.cells) == 2 for row in body) and len({row.cells[0] for row in body}) == len(body):
-        raise joined[0].error(
-            0, "this may be one weight with a decimal comma or two columns, so write 0.5 or add a header point,weight"
-        )
-    return joined
+def _in_row(source: Source, table: Table) -> _Weights:
+    first, *rest = table.columns
+    is_word = first.cells[0][:1].isalpha() and first.cells[0].lower() not in MISSING
+    columns = rest if rest and (first.is_index or first.is_headed(NAME_HEADINGS) or is_word) else table.columns
+    names = [column.heading for column in columns if column.heading is not None]
+    beside = [Column(0, "header", names, [], is_index=True)] if names and len(columns) > 1 else []
+    skipped = [*table.skipped, *([str(first)] if columns is rest else [])]
+    cells = [column.cells[0] for column in columns]
+    return _Weights(cells, lambda index: columns[index].place(0), f"row {first.rows[0]}", beside, skipped)
 
 
-def _weight_cells(header: Row | None, body: list[Row]) -> tuple[list[Cell], list[str]]:
-    """The one row or column of weights, and their names if they have any."""
-    width = len(header.cells) if header else sheets.usual_width(body)
-    sheets.check_width(body, width)
-    _check_size(len(body), width)
-    first = body[0]
-    skip = int(width > 1 and _is_text(first.cells[0]))
-    if header is None and len(body) == 2 and width - skip > 1 and _is_numbering(first.cells[skip:]):
-        if width == 2 and _is_numbering([row.cells[0] for row in body]):
-            raise first.error(0, "the points may be numbered along the row or down the column, so name them")
-        header, body = first, body[1:]
-    if len(body) == 1:
-        named = header is not None and width > 1 and header.cells[0].lower() in sheets.NAME_HEADINGS
-        skip = max(skip, named)
-        return [(body[0], column) for column in range(skip, width)], header.cells[skip:] if header else []
-
-    if width > 1 and body[-1].cells[0].lower() in sheets.TOTALS:
-        body = body[:-1]
-    if width == 2 and header and header.cells[0].lower() in sheets.NAME_HEADINGS:
-        by_number = sorted(body, key=lambda row: (len(row.cells[0]), row.cells[0]))
-        body = by_number if _is_numbering([row.cells[0] for row in by_number]) else body
-    columns = [[row.cells[column] for row in body] for column in range(width)]
-    *numbers, weights = [column for column in range(width) if not all(map(_is_text, columns[column]))] or [0]
-    for column in numbers:
-        if not (_is_numbering(columns[column]) or (header and sheets.rising(columns[column]))):
-            raise first.error(column, "use one row or column of weights, beside names or point numbers in order")
-    if width > 1 and weights == 0 and _is_numbering(columns[0]):
-        raise first.error(1, _FORMS)
-    others = columns[:weights] + columns[weights + 1 :]
-    return [(row, weights) for row in body], others[-1] if others else []
+def _in_column(source: Source, table: Table) -> _Weights:
+    named = table.find(source.names) if source.names else None
+    column = table.find(source.column) if source.column is not None else _weights_column(table, named)
+    beside = [other for other in table.columns if other is not column]
+    if named:
+        beside = [replace(other, is_index=other is named) for other in beside]
+    elif source.column is not None or column.heading:  # other columns of amounts name nothing
+        amounts_too = [
+            other for other in beside if _WEIGHT_HEADING.fullmatch(other.heading or "") and _is_numeric(other)
+        ]
+        beside = [other for other in beside if other not in amounts_too]
+        table = Table(table.columns, [*table.skipped, *map(str, amounts_too)])
+    return _Weights(column.cells, column.place, str(column), beside, table.skipped)
 
 
-def _is_numbering(cells: list[str]) -> bool:
-    return any(cells == [str(first + i) for i in range(len(cells))] for first in (0, 1))
+def _is_numeric(column: Column) -> bool:
+    return mostly(WEIGHT.fullmatch, [cell for cell in column.cells if cell])
 
 
-def _values(cells: list[Cell]) -> tuple[float, ...]:
-    texts = [row.cells[column] for row, column in cells]
-    decimal_commas = any("," in text and _WEIGHT.fullmatch(text) and not _THOUSANDS.fullmatch(text) for text in texts)
-    percentages = any(text.endswith("%") for text in texts)
-    values = []
-    for (row, column), text in zip(cells, texts, strict=True):
-        match = _WEIGHT.fullmatch(text)
-        if match is None or (bottom := 100 if match["percent"] else float(match["bottom"] or 1)) == 0:
-            raise row.error(column, _FORMS)
-        value = (sheets.number(match["top"]) or 0.0) / bottom
-        if not 0 <= value < inf:
-            raise row.error(column, "use finite weights from 0 up")
-        if "," in text and not decimal_commas:
-            raise row.error(column, "the comma may mark thousands or decimals, so write 1234 or 1.234")
-        if "." in text and decimal_commas:
-            raise row.error(column, "other weights have decimal commas, so use one decimal mark throughout")
-        if percentages and not match["percent"] and value >= 1:
-            raise row.error(column, "other weights are percentages, so give this one a % too")
-        values.append(value)
-    if not any(values):
-        raise InputError("Every weight is 0; give at least one that is positive.")
-    if percentages and abs(sum(values) - 1) > 0.05:
-        log.warning("The weights add up to %.4g%%, and are scaled to 100%%.", 100 * sum(values))
-    return tuple(values)
+def _weights_column(table: Table, named: Column | None) -> Column:
+    """The one column of numbers that does not name the rows."""
+    columns = [column for column in table.columns if column is not named and not column.is_index]
+    unnamed = [column for column in columns if not column.is_headed(NAME_HEADINGS)] or columns[-1:]
+    headed = [column for column in unnamed if _WEIGHT_HEADING.fullmatch(column.heading or "")]
+    numeric = [
+        column for column in unnamed if _is_numeric(column) or (column in headed and any(map(_is_value, column.cells)))
+    ]
+    if not numeric:
+        column = (headed or unnamed or table.columns)[-1]
+        raise InputError(f"{holds(column.rows[0], column.number, column.cells[0])}; {FORMS}.")
+    first = columns[0]
+    if numeric == [first] and first.heading is None and len(columns) > 1 and is_numbering(first.cells):
+        numeric.append(columns[-1])  # numbered points whose weights cannot be read look just the same
+    else:
+        whole = [all(map(str.isdecimal, column.cells[:-1])) for column in (first, numeric[-1])]
+        look_like_weights = bool(headed) or whole == [True, False]
+        numeric = [c for c in numeric if c in headed or not _names_rows(c, first, look_like_weights)] or numeric[-1:]
+    if len(numeric) > 1:
+        raise AmbiguityError("The weights", *((f"in {column}", key("column", column.key)) for column in numeric[:4]))
+    return numeric[0]
+
+
+def _names_rows(column: Column, first: Column, others_look_like_weights: bool) -> bool:
+    """Whether a column of numbers counts the rows, or stands first under a header as an index does."""
+    cells = column.cells[: -1 if is_total(column.cells[-1]) else None]
+    if column.heading is None or column is not first:
+        return is_numbering(cells) and (column is first or column.heading is not None)
+    shuffled_count = set(cells) == set(map(str, range(len(cells))))
+    identifiers = len(set(cells)) == len(cells) and (all(map(str.isdecimal, cells)) or is_rising(cells))
+    return is_numbering(cells) or shuffled_count or (identifiers and others_look_like_weights)
+
+
+def _without_total(source: Source, found: _Weights) -> _Weights:
+    """Drop a last entry that has a total's name. In a list of word counts, "total" may be one more word."""
+    name = next((column.cells[-1] for column in found.beside if is_total(column.cells[-1])), None)
+    if source.total is False or len(found.cells) < 2 or not (name or source.total):
+        return found
+    *parts, total = map(amount, found.cells)
+    values = [part or 0 for part in parts]
+    if not source.total and total is not None and not isclose(total, sum(values), rel_tol=0.05):
+        if total <= max(values) or str(name).lower() == "all":
+            return found
+        readings = ("a total that is off", key("total", True)), ("the weight of a point", key("total", False))
+        raise AmbiguityError(f"{found.place(len(parts))}, which", *readings)
+    beside = [replace(column, values=column.values[:-1]) for column in found.beside]
+    return found._replace(cells=found.cells[:-1], beside=beside, skipped=[*found.skipped, "the total"])

@@ -1,0 +1,73 @@
+"""A rough forecast of the cells and trials that a curve takes, made before anything is sampled."""
+
+from collections.abc import Iterator
+from math import ceil
+from typing import NamedTuple
+
+from relsmart.blocks import layout
+from relsmart.blowup import MIN_SIZES
+from relsmart.manifest import Site, Subject, Sweep
+from relsmart.planner import MAX_DEPTH, PROBE_DELTA
+from relsmart.search import TYPICAL_PROBES
+from relsmart.stopping import DELTA
+from relsmart_core.intervals import fewest_trials
+from relsmart_core.protocols import Curve, Route
+
+_CLOSE_PROBES = 3
+"""How many probes of a search come so near the threshold that they need the full precision."""
+
+_VARYING = 2
+"""How many times more trials a typical loss takes than a constant one."""
+
+
+class Work(NamedTuple):
+    """So many cells, each of which takes `blocks` blocks on this route."""
+
+    route: Route
+    cells: int
+    blocks: int
+
+    @property
+    def seconds(self) -> float:
+        trials = 1 if self.route.method == "exact" else layout(self.route).end(self.blocks)
+        return self.cells * trials * self.route.seconds
+
+
+def forecast(sweep: Sweep, site: Site, subject: Subject, curve: Curve, *, depth: int = 0) -> Iterator[Work]:
+    """The work on a curve that is refined `depth` times."""
+
+    def work(m: int, cells: int, trials: float) -> Work:
+        route = curve.route(m)
+        return Work(route, cells, 1 if route.method == "exact" else layout(route).blocks_for(max(int(trials), 1)))
+
+    if sweep.m is not None:
+        trials = _trials(sweep, DELTA, depth, slack=_VARYING)
+        yield from (work(m, 1, trials) for m in sweep.m)
+        return
+    grid = site.grid(subject)
+    trials = _trials(sweep, DELTA, 0, slack=_VARYING) if sweep.trials or subject.role == "learner" else 1
+    yield from (work(m, 1, trials) for m in grid)
+    # The search is priced at a point near the horizon. Refinement goes to its close probes alone.
+    near, searches = grid[max(len(grid) - 3, 0)], len(sweep.thresholds(site, subject))
+    close = _CLOSE_PROBES * searches
+    yield work(near, max(TYPICAL_PROBES * searches - len(grid) - close, 0), sweep.trials or 1)
+    yield work(near, close, _trials(sweep, PROBE_DELTA, depth, slack=1))
+
+
+def refinement_depth(sweep: Sweep) -> int:
+    """How often a typical curve is refined in the sweep's rounds.
+
+    A round takes a quarter of the fits, or all curves if there is no fit.
+    """
+    first = sweep.sites[0]
+    series = len({(site.instance, site.beta) for site in sweep.sites})
+    roles = [subject.role for subject in first.subjects]
+    fits = series * len(sweep.goals) * roles.count("learner") * roles.count("certifier")
+    share = ceil(fits / 4) / fits if fits and len(sweep.sites) >= MIN_SIZES * series else 1
+    return min(ceil(sweep.rounds * share), MAX_DEPTH)
+
+
+def _trials(sweep: Sweep, delta: float, depth: int, *, slack: float) -> float:
+    if sweep.trials:
+        return float(sweep.trials * 2**depth)
+    return float(slack * fewest_trials(precision=sweep.precision or 1, delta=delta) * 4**depth)
