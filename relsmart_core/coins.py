@@ -2,8 +2,8 @@
 
 A plug-in may draw from three kinds of source, and all are seeded from the trial's generator:
 
-- those that it holds: generators and scikit-learn's `random_state`, at any depth of its attributes, its closures and
-  the globals of the user's modules;
+- those that it holds: generators, and attributes called `random_state` or `seed`, at any depth of its attributes, its
+  closures and the globals of the user's modules;
 - the global generators of `numpy.random` and `random`;
 - generators that it makes without a seed, which would take one from the operating system.
 """
@@ -38,17 +38,17 @@ def is_deterministic(plugin: Any) -> bool:
     return getattr(plugin, "deterministic", False) is True
 
 
-class _RandomStateParameter:
-    """An object's attribute `random_state`, with the methods of a generator."""
+class _SeedAttribute:
+    """An object's attribute that holds a seed, with the methods of a generator."""
 
-    def __init__(self, attributes: dict[str, Any]) -> None:
-        self._attributes = attributes
+    def __init__(self, attributes: dict[str, Any], name: str) -> None:
+        self._attributes, self._name = attributes, name
 
     def __getstate__(self) -> Any:
-        return self._attributes["random_state"]
+        return self._attributes[self._name]
 
     def seed(self, value: Any) -> None:
-        self._attributes["random_state"] = value
+        self._attributes[self._name] = value
 
     __setstate__ = seed
 
@@ -82,9 +82,12 @@ class _Search:
                 return ()
             members = [member for name, member in vars(value).items() if name not in ("__builtins__", "__loader__")]
             return [*members, *value.__bases__] if isinstance(value, type) else members
-        attributes = getattr(value, "__dict__", {})
-        if "random_state" in attributes and self._is_replaced(value, attributes["random_state"]):
-            self.sources.append(_RandomStateParameter(attributes))
+        attributes = vars(value) if type(value).__dictoffset__ else {}
+        if "py_func" in attributes:  # A function compiled by Numba, which leads to the whole compiler.
+            return [attributes["py_func"]]
+        for name in ("random_state", "seed"):
+            if name in attributes and self._is_replaced(value, attributes[name]):
+                self.sources.append(_SeedAttribute(attributes, name))
         return [*gc.get_referents(value), *attributes.values()]
 
     def _visit_function(self, function: FunctionType) -> Iterable[Any]:
@@ -96,14 +99,14 @@ class _Search:
         held = (function.__closure__, function.__defaults__, function.__kwdefaults__, vars(function))
         return [*held, *globals_read(function).values(), *modules]
 
-    def _is_replaced(self, holder: Any, random_state: Any) -> bool:
-        if random_state is None:  # Left so, the processes of scikit-learn's `n_jobs` would seed themselves.
+    def _is_replaced(self, holder: Any, seed: Any) -> bool:
+        if seed is None:  # Left so, the processes of scikit-learn's `n_jobs` would seed themselves.
             return hasattr(holder, "get_params") or hasattr(holder, "get_n_splits")
-        return isinstance(random_state, int | np.integer) and not self._keep_seeds
+        return (type(seed) is int or isinstance(seed, np.integer)) and not self._keep_seeds
 
 
 class Coins:
-    """All the randomness of one plug-in. With `keep_seeds`, a number given as a `random_state` stays.
+    """All the randomness of one plug-in. With `keep_seeds`, a number given as a `random_state` or `seed` stays.
 
     >>> coins = Coins(random.random)
     >>> def toss(seed):
@@ -177,7 +180,7 @@ def _seed(sources: Iterable[Any], rng: Generator) -> None:
     for source in sources:
         seed = int(rng.random() * 2**32)
         if isinstance(source, BitGenerator | SeedSequence):
-            type(source).__init__(source, seed)
+            source.__init__(seed)  # type: ignore[misc]
         elif isinstance(source, RandomState) and not isinstance(source._bit_generator, np.random.MT19937):
             source.set_state(RandomState(type(source._bit_generator)(seed)).get_state(legacy=False))
         else:

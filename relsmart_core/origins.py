@@ -42,8 +42,10 @@ def home(definition: Any) -> Mapping[str, Any]:
     if isinstance(definition, FunctionType):
         return definition.__globals__
     if isinstance(definition, type):
-        return getattr(sys.modules.get(definition.__module__), "__dict__", {"__name__": definition.__module__})
-    return vars(definition)
+        name = definition.__module__ if isinstance(definition.__module__, str) else "builtins"  # not so in Cython
+        return getattr(sys.modules.get(name), "__dict__", {"__name__": name})
+    namespace: Mapping[str, Any] = vars(definition)
+    return namespace
 
 
 def origin_of(namespace: Mapping[str, Any]) -> Origin:

@@ -80,14 +80,14 @@ class Description:
             return self._describe((kind, value.__wrapped__))
         if isinstance(value, cached_property):
             return self._describe((kind, value.func))
-        if kind.__module__.startswith("numba.") and hasattr(value, "__wrapped__"):  # Its pickle has a random id.
+        if home(kind)["__name__"].startswith("numba.") and hasattr(value, "__wrapped__"):  # Its pickle has a random id.
             return self._describe((kind, value.__wrapped__, getattr(value, "targetoptions", None)))
         if kind.__name__ in ("member_descriptor", "_tuplegetter"):
             return repr(value)
         reduce = cloudpickle.Pickler.dispatch_table.get(kind)
         parts = reduce(value) if reduce else value.__reduce_ex__(4)
         if isinstance(parts, str):  # It is pickled by name.
-            self.packages.add((getattr(value, "__module__", None) or kind.__module__).partition(".")[0])
+            self.packages.add((getattr(value, "__module__", None) or "builtins").partition(".")[0])
             return parts, self._describe(kind)
         return [self._describe(list(part) if isinstance(part, Iterator) else part) for part in parts]
 

@@ -87,7 +87,7 @@ def _load(importer: Importer, place: str, attribute: str) -> Any:
 
 def _import_ahead(plugin: str, names: set[str]) -> dict[str, ModuleType]:
     """Import now what the plug-in will import when it runs, so that it is fingerprinted and sent to workers."""
-    modules = {}
+    modules: dict[str, ModuleType] = {}
     for name in sorted(names):
         try:
             modules |= import_if_users(name)

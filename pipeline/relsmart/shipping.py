@@ -41,8 +41,35 @@ def _prepare(modules: Modules, prepare: Callable[[int], Experiment | Exact], m: 
     return replace(cell, draw=partial(_call, modules, cell.draw)) if isinstance(cell, Experiment) else cell
 
 
+class _ModuleCopy:
+    """Unpickles as a module that has only its names. The module and its functions then add what they need."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self._names = {key: namespace[key] for key in ("__name__", "__package__", "__file__") if key in namespace}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ModuleType, ("",), self._names
+
+
+class _GlobalsOf:
+    """Unpickles as the globals of that module."""
+
+    def __init__(self, module: _ModuleCopy) -> None:
+        self._module = module
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return vars, (self._module,)
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """cloudpickle, with the user's code sent by value, and with what it gets wrong for a plug-in put right."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self._copies: dict[int, _ModuleCopy] = {}
+
+    def _copy_of(self, namespace: dict[str, Any]) -> _ModuleCopy:
+        return self._copies.setdefault(id(namespace), _ModuleCopy(namespace))
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):  # it would drop the file's name from tracebacks
@@ -52,18 +79,26 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, cached_property):  # it would fail on the lock inside
             return cached_property, (value.func,), {"attrname": value.attrname}
         if isinstance(value, ModuleType) and origin_of(vars(value)) == "user":  # it would confuse two of one name
-            return ModuleType, (value.__name__,), _contents(value)
+            return _same, (self._copy_of(vars(value)),), _contents(value)
         if isinstance(value, FunctionType | type):
             module = sys.modules.get(value.__module__)
             if module and origin_of(home(module)) == "user":
                 cloudpickle.register_pickle_by_value(module)
         reduced = super().reducer_override(value)
+        if isinstance(value, FunctionType) and reduced is not NotImplemented:
+            # It would give a module and its functions separate globals, so that neither saw the other's assignments.
+            build, (code, _, *arguments), *rest = reduced
+            return build, (code, _GlobalsOf(self._copy_of(value.__globals__)), *arguments), *rest
         if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
             # A class's last argument but one is an id. Loaded under it in this process, the copy would overwrite the
             # original's methods, and these would no longer see a change to the notebook's globals.
             build, (*arguments, _, extra), *rest = reduced
             return build, (*arguments, None, extra), *rest
         return reduced
+
+
+def _same(module: ModuleType) -> ModuleType:
+    return module
 
 
 def _contents(module: ModuleType) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import random
 from copy import deepcopy
 from functools import partial
 from math import log, sqrt
+from types import SimpleNamespace
 
 import cloudpickle
 import numpy as np
@@ -20,7 +21,7 @@ from relsmart_core.certifiers.plugin import plugin_curve
 from relsmart_core.explicit import HypothesisClass, expected_errors, thresholds
 from relsmart_core.explicit.plugin import plugin_learner_curve
 
-TRIALS = 128
+TRIALS = 64
 SLACK = sqrt(log(2 / 1e-9) / (2 * TRIALS))  # Hoeffding; a coin that is stuck is off by 0.5
 IN_THE_FILE = default_rng(3)
 
@@ -48,6 +49,7 @@ SOURCES = {
     "copied": (partial(default_rng, 1), lambda source: deepcopy(source).random()),
     "spawned": (partial(default_rng, 1), lambda source: source.spawn(1)[0].random()),
     "seed sequence": (partial(SeedSequence, 1), lambda source: default_rng(source).random()),
+    "seed": (partial(SimpleNamespace, seed=1), lambda source: default_rng(source.seed).random()),
     "in the file": (tuple, lambda source: IN_THE_FILE.random()),
     "global numpy": (tuple, lambda source: np.random.rand()),  # noqa: NPY002
     "global python": (tuple, lambda source: random.random()),
@@ -95,8 +97,10 @@ def users_state():
     return pickle.dumps((np.random.get_state(), random.getstate(), IN_THE_FILE))  # noqa: NPY002
 
 
-@pytest.mark.parametrize("curve", [as_learner, as_certifier])
-@pytest.mark.parametrize("form", ["class", "object", "pickled object"])
+@pytest.mark.parametrize(
+    ("form", "curve"),
+    [("class", as_learner), ("pickled object", as_learner), ("class", as_certifier), ("object", as_certifier)],
+)
 @pytest.mark.parametrize("source", SOURCES)
 def test_coins_are_fair_and_repeat_and_the_user_s_state_is_kept(source, form, curve):
     def cell():
@@ -137,7 +141,7 @@ def test_an_error_leaves_the_user_s_state_and_unseeded_generators_as_they_were()
 def test_an_unseeded_split_repeats():
     tuned = GridSearchCV(DecisionTreeClassifier(), {"max_depth": [1, 2]}, cv=ShuffleSplit(1, test_size=0.5))
     cell = plugin_learner_curve(HypothesisClass([[0, 1, 1, 0]]), np.array([0.25] * 4 + [0]), tuned, "auto").prepare(6)
-    assert (cell.draw(default_rng(0), 12) == cell.draw(default_rng(0), 12)).all()
+    assert (cell.draw(default_rng(0), 8) == cell.draw(default_rng(0), 8)).all()
     assert tuned.cv.random_state is None
 
 

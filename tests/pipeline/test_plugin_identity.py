@@ -11,7 +11,10 @@ import pytest
 
 import relsmart
 from relsmart import plugins
+from relsmart.catalog import build_catalog
+from relsmart.loading import load_spec
 from relsmart.plugins import load_plugin
+from relsmart.shipping import dumps
 
 JOB = {"problem": "thresholds", "n": 2, "m": 1, "trials": 4, "learners": []}
 RATE = {"helper.py": "RATE = 0.125"}
@@ -22,6 +25,10 @@ PROJECTS = {
     "a constant": RATE | {"p.py": "from helper import RATE\ndef cert(p): return RATE"},
     "in a function": RATE | {"p.py": "def cert(p):\n from helper import RATE\n return RATE"},
     "by name": RATE | {"p.py": "import importlib\ndef cert(p): return importlib.import_module('helper').RATE"},
+    "a module's state": {
+        "helper.py": "RATE = 0\ndef set_up():\n global RATE\n RATE = 0.125",
+        "p.py": "def cert(p):\n import helper\n helper.set_up()\n return helper.RATE",
+    },
     "a package": PACKAGE
     | {
         "pack/front.py": "def rate():\n from . import deep\n return deep.RATE",
@@ -42,6 +49,7 @@ PROJECTS = {
         "p.py": "from functools import *\ndef f(r, p): return r\ncert = update_wrapper(partial(f, 0.125), f)"
     },
     "pydantic": {"p.py": "import pydantic\nclass C(pydantic.BaseModel):\n r: float = 0.125\ndef cert(p): return C().r"},
+    "numba": {"p.py": "import numba\n@numba.njit\ndef rate(): return 0.125\ndef cert(p): return rate()"},
     "an enum": {"p.py": "import enum\nclass E(float, enum.Enum):\n A = 0.125\ndef cert(p): return E.A.value"},
     "a named tuple": {"p.py": "import typing\nclass T(typing.NamedTuple):\n r: float = 0.125\ncert = lambda p: T().r"},
     "a dataclass": {
@@ -82,7 +90,8 @@ def test_an_edit_within_one_process_is_seen(project):
     fingerprints = []
     for rate, subject in [("0.125", "p.py:cert"), ("0.625", "p.py:cert"), ("0.375", "p:cert"), ("0.125", "p:cert")]:
         write(PROJECTS[project], rate)
-        assert rates(subject) == [float(rate)]
+        (curve,) = build_catalog(load_spec(JOB | {"certifiers": subject})).curves.values()
+        assert pickle.loads(dumps(curve)).prepare(1).draw(np.random.default_rng(0), 1) == float(rate)
         fingerprints.append(load_plugin("p.py:cert").fingerprint)
     assert fingerprints[0] == fingerprints[3] and len(set(fingerprints)) == 3
 
@@ -101,7 +110,7 @@ def test_no_edit_gives_the_same_fingerprint_in_another_process(sandbox):
         "p.py": "import logging, random, re, typing, numpy as np\nfrom relsmart_core.certifiers.repeat import Repeat\n"
         "class A: pass\nclass B: pass\n"
         "HELD = {A(), B(), 'a', 'b'}, np.random.default_rng(), random.random(), np.random.default_rng().random()\n"
-        "MORE = typing.TypeVar('T'), re.compile('a'), logging.getLogger('x'), np.log, np.mean, Repeat(6, 1)\n"
+        "MORE = typing.TypeVar('T'), re.compile('a'), logging.getLogger('x'), np.log, np.random.rand, Repeat(6, 1)\n"
         "def cert(p):\n import scipy\n return HELD, MORE"
     }
     for name, files in projects.items():
