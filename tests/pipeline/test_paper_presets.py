@@ -51,14 +51,12 @@ def test_oig_stays_far_below_the_ceiling(tmp_path):
 def test_the_blowup_is_not_monotone_in_the_family(tmp_path):
     fits = relsmart.run(preset("families") | {"n": [1e60, 1e80, 1e100]}, out=tmp_path, inline=True).fits
     verdicts = {(row["learner"], row["certifier"]): (row["status"], row["soundness"]) for row in fits.to_dicts()}
-    assert (
-        verdicts.items()
-        >= {
-            ("validate", "known"): ("bounded", "family-only"),
-            ("bayes", "support"): ("unbounded", "family-only"),
-            ("bayes", "repeat"): ("ok", "proved"),
-            ("tag", "known"): ("bounded", "family-only"),
-            ("blind", "known"): ("unbounded", "family-only"),
-        }.items()
-    )
+    assert verdicts == {
+        ("validate", "known"): ("bounded", "family-only"),
+        ("bayes", "support"): ("unbounded", "family-only"),
+        ("bayes", "repeat"): ("ok", "proved"),
+        ("occam", "repeat"): ("ok", "proved"),
+        ("tag", "known"): ("bounded", "family-only"),
+        ("blind", "known"): ("unbounded", "family-only"),
+    }
     assert fits.filter(learner="bayes", status="ok")["exponent"].item() == pytest.approx(2, abs=0.01)
