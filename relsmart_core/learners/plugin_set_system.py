@@ -21,9 +21,10 @@ def plugin_set_system_curve(system: SetSystem, learner: Any, sampler: Sampler) -
         columns = rng.permutation(system.universe)
         labels, own = labels[:, columns], np.flatnonzero(columns < system.n)
         sample, target = rng.choice(own, m), labels[0].astype(np.int64)
-        fitted = fresh(contract.read_only(labels[rng.permutation(len(labels))]), rng)
-        fitted.fit(sample, target[sample])
-        return float(abs(contract.predictions(fitted, system.universe) - target)[own].mean())
+        with fresh.coins.drawn_from(rng):
+            fitted = fresh(contract.read_only(labels[rng.permutation(len(labels))]), rng)
+            fitted.fit(sample, target[sample])
+            return float(abs(contract.predictions(fitted, system.universe) - target)[own].mean())
 
     route = Route("literal", seconds, "lower", guessed=True)
     return curve_on_route(loss, OWN_TARGET, system, route, contract.VERSION, contract.MAX_PLUGIN_DRAWS)

@@ -14,6 +14,7 @@ from relsmart_core.errors import InputError
 from relsmart_core.learners import erm, oig
 from relsmart_core.learners.bayes import bayes_curve
 from relsmart_core.learners.guessing import guessing_bound, guessing_curve
+from relsmart_core.learners.occam import occam_curve
 from relsmart_core.learners.plugin_set_system import plugin_set_system_curve
 from relsmart_core.learners.validate import VERSION, any_marginal_bound, error_bound, validate_curve
 from relsmart_core.learners.vote import vote_curve
@@ -62,6 +63,7 @@ def _set_system(setting: Setting) -> Instance:
         horizon=_horizon(system),
         learners={
             "bayes": partial(bayes_curve, system),
+            "occam": partial(occam_curve, system),
             "validate": partial(validate_curve, system),
             "guessing": partial(guessing_curve, system),
             "vote": partial(vote_curve, system),
@@ -77,8 +79,8 @@ def _set_system(setting: Setting) -> Instance:
         plug_learner=partial(plugin_set_system_curve, system),
         plug_certifier=partial(_plug_certifier, system, "validate"),
         predicted={
-            (learner, certifier): exponent if learner == "bayes" else 0.0
-            for learner in ("bayes", "validate", "guessing")
+            (learner, certifier): exponent if learner in ("bayes", "occam") else 0.0
+            for learner in ("bayes", "occam", "validate", "guessing")
             for certifier, exponent in exponents.items()
         },
         paper_bound=paper_bound(system.beta),

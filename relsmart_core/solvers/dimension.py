@@ -7,8 +7,8 @@ import numpy as np
 
 from relsmart_core.classes.hypotheses import Hypotheses, HypothesisClass, pack
 from relsmart_core.errors import InputError
-from relsmart_core.marginals import Marginal
 from relsmart_core.protocols import Bools
+from relsmart_core.solvers.arguments import MarginalLike, as_marginal
 
 MAX_COVER_HYPOTHESES = 2 * 10**4
 _EXACT_COVER_HYPOTHESES = 256
@@ -71,7 +71,7 @@ def vc_dimension(hypotheses: Hypotheses, *, effort: float = 1e9) -> Bounds:
     return Bounds(len(best), ceiling if effort < 0 else len(best), best)
 
 
-def cover_size(hypotheses: Hypotheses, *, radius: float, marginal: Marginal | None = None) -> Bounds:
+def cover_size(hypotheses: Hypotheses, *, radius: float, marginal: MarginalLike = None) -> Bounds:
     """The fewest hypotheses of the class such that each other is within `radius` of one of them.
 
     Distance is the mass on which two hypotheses disagree, under `marginal` (default: uniform). A greedy
@@ -86,7 +86,7 @@ def cover_size(hypotheses: Hypotheses, *, radius: float, marginal: Marginal | No
         raise InputError(f"Got radius = {radius}; use a mass from 0 to 1.")
     if len(hypotheses) > MAX_COVER_HYPOTHESES:
         raise InputError(f"Got {len(hypotheses):,} hypotheses; covers take at most {MAX_COVER_HYPOTHESES:,}.")
-    near = _within(hypotheses, radius, marginal or Marginal())
+    near = _within(hypotheses, radius, as_marginal(marginal))
     cover, lower = _greedy_cover(near), _separated(near)
     if lower < len(cover) and len(near) <= _EXACT_COVER_HYPOTHESES:
         from scipy.optimize import milp

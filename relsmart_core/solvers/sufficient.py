@@ -62,7 +62,7 @@ def _totals(sizes: Ints, m: int) -> Ints:
 
 def _log_share(part: Floats, rest: Floats) -> Floats:
     """log(part / (part + rest)), also where the share is close to 1 and will be raised to a large power."""
-    with np.errstate(divide="ignore"):
+    with np.errstate(divide="ignore", over="ignore"):
         return -np.log1p(rest / part)
 
 

@@ -1,0 +1,1 @@
+"""Where an audit looks for an unsound certificate."""
