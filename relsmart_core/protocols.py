@@ -65,21 +65,28 @@ class Experiment:
         How far a limit law can move an expected loss. Intervals are widened by it.
     ripple
         How far the curve can rise above its value here at slightly larger m, if it is a sawtooth.
+    at_least
+        Set where the cell only brackets its quantity: the losses give the upper end, and this is the lower.
     """
 
     targets: Sequence[str]
     draw: Callable[[Generator, int], Floats]
     bias: float = 0.0
     ripple: float = 0.0
+    at_least: float | None = None
 
 
 @dataclass(frozen=True)
 class Exact:
-    """A cell computed without sampling: an expected loss for each target, or just for the worst one."""
+    """A cell computed without sampling: an expected loss for each target, or just for the worst one.
+
+    `ripple` and `at_least` are as in `Experiment`.
+    """
 
     targets: Sequence[str]
     values: Sequence[float] | Floats
     ripple: float = 0.0
+    at_least: float | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from relsmart_core.classes.hypotheses import Hypotheses, HypothesisClass, pack
 from relsmart_core.errors import InputError
+from relsmart_core.marginals import Marginal
 from relsmart_core.protocols import Bools
 from relsmart_core.solvers.arguments import MarginalLike, as_marginal
 
