@@ -152,6 +152,8 @@ def read_history(storage: Storage, *, strict: bool = False) -> pl.DataFrame:
 
 def history_rows(fits: pl.DataFrame, *, run: int, rounds: int) -> pl.DataFrame:
     """What a run that ends now adds to the history."""
+    if fits.is_empty():
+        return schemas.NO_HISTORY.clone()
     rows = fits.with_columns(run=run, finished=datetime.now(UTC), rounds=rounds)
     return rows.select(schemas.HISTORY.names()).cast(schemas.HISTORY)
 

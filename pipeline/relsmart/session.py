@@ -26,7 +26,6 @@ from relsmart.results import Results
 from relsmart.shards import FULL_SHARD_ROWS, compact, read_paused, read_shards, set_aside, write_paused, write_shard
 from relsmart.stalls import describe_stalls
 from relsmart.storage import FolderLike, Storage
-from relsmart.stored_tables import FIGURE as FIGURE
 from relsmart.stored_tables import losses, read_tables, write_figure, write_tables
 from relsmart_core.intervals import TRIALS
 

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+from itertools import count
 
 import polars as pl
 import pytest
@@ -15,6 +16,7 @@ from relsmart.results import TABLES
 from toys import assert_same_tables, spec
 
 JOB = spec(n=[10], m=[5, 50], trials=2048)
+FRESH_SEEDS = count(2)
 
 
 def run(job, folder):
@@ -29,7 +31,7 @@ def snapshot(folder):
 def healthy(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("relsmart.session._FLUSH_SECONDS", float("inf"))  # one shard, however slow the machine is
-        return run(JOB, tmp_path_factory.mktemp("healthy"))
+        return run(JOB, tmp_path_factory.mktemp("healthy") / "folder")
 
 
 @pytest.fixture
@@ -59,7 +61,7 @@ FILES = {
     "stalled.json": relsmart.status,
     "history.parquet": relsmart.load,
     "errors.parquet": relsmart.fit,
-    "paused.parquet": lambda folder: run(JOB | {"trials": 4096}, folder),
+    "paused.parquet": lambda folder: run(JOB | {"seed": next(FRESH_SEEDS)}, folder),
     "locks/a.json": relsmart.status,
     "shards/*": relsmart.load,
 }

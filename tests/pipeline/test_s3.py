@@ -94,22 +94,25 @@ def test_a_server_that_never_answered_is_not_waited_for(bucket, clock, monkeypat
     assert clock.now < 10
 
 
-def test_a_compaction_between_listing_and_reading_is_ridden_out(bucket, monkeypatch):
+def test_a_compaction_between_listing_and_reading_is_ridden_out(bucket, monkeypatch, tmp_path):
     out = f"{bucket}/compacted"
     for blocks in (1, 2, 3):
-        whole = relsmart.run(GRID | {"trials": 1024 * blocks}, out, inline=True)
+        whole = relsmart.run(GRID | {"trials": 1024 * blocks}, tmp_path, inline=True)
+    storage = Storage(out)
+    for path in [tmp_path / "relsmart.json", *tmp_path.glob("shards/*")]:
+        storage.write(str(path.relative_to(tmp_path)), path.read_bytes())
     send = URLLib3Session.send
 
     def compacting(session, request):
         if "/shards/" in request.url:
             monkeypatch.setattr(URLLib3Session, "send", send)
-            shards.compact(Storage(out))
+            shards.compact(storage)
         return send(session, request)
 
     monkeypatch.setattr(shards, "MAX_SMALL_SHARDS", 2)
     monkeypatch.setattr(URLLib3Session, "send", compacting)
     assert_same_tables(whole, relsmart.status(out).results)
-    assert len(shards.shard_names(Storage(out))) < 3
+    assert len(shards.shard_names(storage)) < 3
 
 
 def test_renewing_moves_a_file_s_time_and_never_brings_it_back(bucket):
