@@ -41,6 +41,7 @@ def _with_file(copy: Marginal, sweep: SweepSpec, folder: Path, places: list[Path
         )
         return copy
     keys = {"problem": sweep.problem, "hypotheses": sweep.hypotheses, "marginal": file}
+    found: Marginal | None
     try:
         (found,) = SweepSpec(**{key: value for key, value in keys.items() if value is not None}).marginal or ()
     except ValueError:

@@ -1,7 +1,7 @@
 """What a user asks for: the keys of a spec, and the values that they take."""
 
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from decimal import Decimal
 from functools import cache, partial
 from itertools import product
@@ -75,7 +75,7 @@ def _absolute(file: str | PathLike[str], info: ValidationInfo) -> Path:
 
 def _source(table: "_FileTable", info: ValidationInfo) -> Source:
     keys = {each.name: getattr(table, each.name) for each in fields(Source)}
-    return Source(**keys | {"file": str(_absolute(table.file, info))})
+    return replace(Source(**keys), file=str(_absolute(table.file, info)))
 
 
 def _hypotheses(given: Any, info: ValidationInfo) -> Any:
@@ -122,7 +122,7 @@ def _points(info: ValidationInfo) -> "Points":
     from relsmart.inputs.hypotheses import frame_class, read_class
     from relsmart.inputs.weights import Points
 
-    given, sizes = info.data.get("hypotheses"), info.data.get("n") or ()
+    given, sizes = info.data.get("hypotheses"), list(info.data.get("n") or ())
     if isinstance(given, Source) or hasattr(given, "columns"):
         saved = read_class(given) if isinstance(given, Source) else frame_class(given)
         return Points(saved.matrix.shape[1], saved.points)

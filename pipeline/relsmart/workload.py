@@ -1,7 +1,7 @@
 """A rough forecast of the cells and trials that a curve takes, made before anything is sampled."""
 
 from collections.abc import Iterator
-from math import ceil
+from math import ceil, log
 from typing import NamedTuple
 
 from relsmart.blocks import layout
@@ -18,6 +18,9 @@ _CLOSE_PROBES = 3
 
 _VARYING = 2
 """How many times more trials a typical loss takes than a constant one."""
+
+_TYPICAL_VARIANCE = 0.01
+_PROBES_PER_REFINEMENT = 2
 
 
 class Work(NamedTuple):
@@ -41,17 +44,22 @@ def forecast(sweep: Sweep, site: Site, subject: Subject, curve: Curve, *, depth:
         return Work(route, cells, 1 if route.method == "exact" else layout(route).blocks_for(max(int(trials), 1)))
 
     if sweep.m is not None:
-        trials = _trials(sweep, DELTA, depth, slack=_VARYING)
+        trials = _reported_trials(sweep, depth)
         yield from (work(m, 1, trials) for m in sweep.m)
         return
     grid = site.grid(subject)
-    trials = _trials(sweep, DELTA, 0, slack=_VARYING) if sweep.trials or subject.role == "learner" else 1
+    trials = _reported_trials(sweep, 0) if sweep.trials or subject.role == "learner" else 1
     yield from (work(m, 1, trials) for m in grid)
-    # The search is priced at a point near the horizon. Refinement goes to its close probes alone.
+
+    # The search is priced at a point near the horizon.
     near, searches = grid[max(len(grid) - 3, 0)], len(sweep.thresholds(site, subject))
-    close = _CLOSE_PROBES * searches
-    yield work(near, max(TYPICAL_PROBES * searches - len(grid) - close, 0), sweep.trials or 1)
-    yield work(near, close, _trials(sweep, PROBE_DELTA, depth, slack=1))
+    probes = (TYPICAL_PROBES + _PROBES_PER_REFINEMENT * depth) * searches - len(grid)
+    if sweep.precision is None:
+        yield work(near, max(probes, 0), _reported_trials(sweep, depth))
+    else:  # halving the tolerance brings a probe twice as near, and that takes four times the trials
+        close = _CLOSE_PROBES * searches
+        yield work(near, max(probes - close, 0), 1)
+        yield work(near, close, fewest_trials(precision=sweep.precision, delta=PROBE_DELTA) * 4**depth)
 
 
 def refinement_depth(sweep: Sweep) -> int:
@@ -67,7 +75,10 @@ def refinement_depth(sweep: Sweep) -> int:
     return min(ceil(sweep.rounds * share), MAX_DEPTH)
 
 
-def _trials(sweep: Sweep, delta: float, depth: int, *, slack: float) -> float:
-    if sweep.trials:
-        return float(sweep.trials * 2**depth)
-    return float(slack * fewest_trials(precision=sweep.precision or 1, delta=delta) * 4**depth)
+def _reported_trials(sweep: Sweep, depth: int) -> float:
+    """Each refinement doubles a fixed count, or the trials of a constant loss. A variance's share grows fourfold."""
+    if sweep.precision is None:
+        return (sweep.trials or 1) * 2.0**depth
+    for_range = _VARYING * fewest_trials(precision=sweep.precision, delta=DELTA)
+    for_variance = 2 * _TYPICAL_VARIANCE * log(2 / DELTA) / sweep.precision**2
+    return float(for_range * 2**depth + for_variance * (4**depth - 2**depth))

@@ -1,8 +1,16 @@
+import json
+import re
+import tomllib
+
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from relsmart.inputs import as_hypotheses, read_hypotheses, read_weights, sheets
+from relsmart.inputs import Source, as_hypotheses, read_hypotheses, read_weights
+from relsmart.inputs.hypotheses import read_class
+from relsmart.inputs.weights import Points, read_marginal
 from relsmart_core.errors import InputError
 from relsmart_core.explicit import HypothesisClass
 
@@ -37,6 +45,22 @@ def saved(tmp_path):
         ("a,b,c,name\n0,0,1,f\n0,1,1,g\n1,1,0,h\n", NAMES),
         ('"a" "b" "c"\n"f" 0 0 1\n"g" 0 1 1\n"h" 1 1 0\n', NAMES),
         (",name,a,b,c\n0,f,0,0,1\n1,g,0,1,1\n2,h,1,1,0\n", NAMES),
+        ("001\n011\n110\n", None),
+        ("name,labels\nf,001\ng,011\nh,110\n", NAMES),
+        ("001,0,0,1\n011,0,1,1\n110,1,1,0\n", ("001", "011", "110")),
+        ("00,01,10\n0,0,1\n0,1,1\n1,1,0\n", None),
+        ("# saved by NumPy\n# a b c\n0 0 1\n0 1 1\n1 1 0\n# the end\n", None),
+        ("# 0,1,2\n0,0,1\n0,1,1\n1,1,0\n", None),
+        ("My class\n0 0 1\n0 1 1\n1 1 0\n", None),
+        ("Table 1 of my thesis\n0 0 1\n0 1 1\n1 1 0\n\nSource: mine\n", None),
+        ("```csv\n0,0,1\n0,1,1\n1,1,0\n```\n", None),
+        (",x,y,z\nf,,,X\ng,,x,x\nh,X,X,\n", NAMES),
+        (",1,2,3\nf,,,X\ng,,X,X\nh,X,X,\n", NAMES),
+        ("id,title,a,b,c\nf,Lake,0,0,1\ng,Lake,0,1,1\nh,Hill,1,1,0\n", NAMES),
+        ("name,a,b,c,note\nf,0,0,1\ng,0,1,1,odd\nh,1,1,0,\n", NAMES),
+        ("rule,a,b,c,All\nf,0,0,1,1\ng,0,1,1,2\nh,1,1,0,2\nAll,1,2,2,5\n", NAMES),
+        ("k,a,b,c\n7,0,0,1\n0,0,1,1\n4,1,1,0\n", ("7", "0", "4")),
+        (",,a,b,c\nf,0,0,0,1\nf,1,0,1,1\ng,0,1,1,0\n", ("f 0", "f 1", "g 0")),
         (",0,1,2\n0,0,0,1\n1,0,1,1\n2,1,1,0\n", ("0", "1", "2")),
         ('"[0; 1]",0,0,1\n"[1, 2]",0,1,1\n"é;",1,1,0\n', ("[0; 1]", "[1, 2]", "é;")),
     ],
@@ -54,21 +78,27 @@ def test_two_points_with_a_plain_header(saved, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("0,1\n1,1\n0,0\n", "Row 1, column 1 .* may be a hypothesis"),
         ("0,1,x\n0,1,1\n1,1,0\n", "Row 1, column 3 holds 'x'"),
         ("0,0,1\nO,1,1\n1,1,0\n", "Row 2, column 1 holds 'O'"),
         ("a,b,c\n?,?,?\n1,1,0\n", "Row 2, column 1 holds '\\?'"),
         ("a,b,c\n\n0,,1\n1,1,0\n", "Row 3, column 2 holds nothing"),
-        ("0,0,1\n0,1\n1,1,0\n", "Row 2, column 3 holds nothing; the table has 3"),
+        ("0,0,1\n0,1\n1,1,0\n", "Row 2, column 3 holds nothing"),
         ("0,0,1\n0,1,1,1\n1,1,0\n", "Row 2, column 4"),
-        ("a,b,c,d\n0,0,1\n0,1,1\n", "Row 1, column 4"),
+        ("a,b,c,d\n0,0,1\n0,1,1\n", "Row 2, column 4 holds nothing"),
         ("0,0,1\n0,-1,1\n", "Row 2, column 2 .* both 0 and -1"),
         ("0,0,1\n0,0.5,1\n", "Row 2, column 2 holds '0.5'"),
-        ("name,a,b\nf,1,0\ng,0,1\nTotal,1,1\n", "Row 4, column 1 .* or the total"),
-        ("a,b,name\n1,0,f\n0,1,g\n1,1,Total\n", "Row 4, column 3 .* or the total"),
-        ("id,name,a,b\n1,f,1,0\n2,g,0,1\n,Total,1,1\n", "Row 4, column 2 .* or the total"),
-        ("name,a,b\nf,1,-1\ng,-1,1\nh,1,-1\nSum,1,-1\n", "Row 5, column 1 .* or the total"),
-        ("a,b,c\n", "no row has labels"),
+        ("a,b,name\n1,0,f\n0,1,g\n1,1,Total\n", "Row 4 may be the total"),
+        ("id,name,a,b\n1,f,1,0\n2,g,0,1\n,Total,1,1\n", "Row 4 may be the total"),
+        ("name,a,b\nf,1,-1\ng,-1,1\nh,1,-1\nSum,1,-1\n", "Row 5 may be the total"),
+        ("name,a,b\nf,1,0\ng,0,1\nh,,\n", "Row 4, column 2 holds nothing"),
+        ("f,1,0\ng,0,1,1\nh,1,1,0\n", "Row 1, column 4 holds nothing"),
+        ("a,b,c\n0,1,Y\n1,1,N\n", "Row 2, column 3 holds 'Y'"),
+        ("a,b,score\n0,1,0.3\n1,1,0.4\n", r'Row 2, column 3 .* ignore = \["score"\]'),
+        ('a,b,note\n0,1,"oh\n1,1,x\n', "never closed"),
+        ("0110\n11\n1000\n", "Row 2, column 1 holds '11'"),
+        ("a,b\nX,\n,\nX,X\n", "add a column of names"),
+        ("a b\nf X\ng   X\n", "use commas or tabs"),
+        ("a,b,c\n", "No row has labels"),
         ("\n\n", "empty"),
         ("a,b\n1,0\n".encode("utf-16"), "UTF-8"),
     ],
@@ -96,6 +126,14 @@ def test_a_doubtful_class_is_refused_with_its_place(saved, text, message):
         "0,0.5\n1,0.375\n2,0.125\n",
         ",0\n0,0.5\n1,0.375\n2,0.125\n",
         ",0,1,2\n0,0.5,0.375,0.125\n",
+        ",0\n2,0.125\n0,0.5\n1,0.375\n",
+        '"x"\n"1" 0.5\n"2" 0.375\n"3" 0.125\n',
+        '"","Var1","Freq"\n"1",10,0.5\n"2",20,0.375\n"3",30,0.125\n',
+        "# weight\n5.0e-01\n3.75e-01\n1.25e-01\n",
+        "none 0.5\nnan 0.375\ntotal 0.125\n",
+        "index 0.5\n1984 0.375\n- 0.125\n",
+        "rank,word,share\n1,the,0.5\n2,of,0.375\n3,a,0.125\n",
+        "a,b,c,Total\n0.5,0.375,0.125,1\n",
     ],
 )
 def test_weights_as_people_save_them(saved, text):
@@ -107,7 +145,6 @@ def test_weights_as_people_save_them(saved, text):
     [
         ("a;1,234\nb;5\n", "Row 1, column 2 .* thousands or decimals"),
         ("1,234\n5\n7\n", "Row 1, column 1 .* thousands or decimals"),
-        ("0,5\n1,25\n2,25\n", "Row 1, column 1 .* decimal comma or two columns"),
         ("0,5;1.234\n", "Row 1, column 2 .* one decimal mark"),
         ("50%,25,25\n", "Row 1, column 2 .* percentages"),
         ("1,-2,3\n", "Row 1, column 2 .* from 0 up"),
@@ -116,9 +153,8 @@ def test_weights_as_people_save_them(saved, text):
         ("０．５\n1\n2\n", "Row 1, column 1"),
         ("NaN\n1\n2\n", "Row 1, column 1"),
         ("point,weight\na,\nb,1\nc,2\n", "Row 2, column 2 holds nothing"),
-        ("point,weight\na,about 3\nb,1\nc,2\n", "Row 2, column 2 holds 'about 3'"),
-        ("point,weight\n4,0.5\n0,0.2\n1,0.3\n", "Row 2, column 1 .* in order"),
-        ("0.1,0.2,0.7\n0.3,0.3,0.4\n", "Row 1, column 1 .* one row or column"),
+        ("point,weight\na,about 3\nb,1\nc,2\n", "Row 2, 'a, about 3', may be"),
+        ("0.1,0.2,0.7\n0.3,0.3,0.4\n", "in column 1 .* or in column 2"),
         ("0,0,0\n", "Every weight is 0"),
     ],
 )
@@ -158,7 +194,7 @@ def test_a_missing_label_in_parquet_is_located(tmp_path):
 @pytest.mark.parametrize("read", [read_hypotheses, read_weights])
 def test_files_that_are_not_tables(read, saved, tmp_path, monkeypatch):
     np.save(tmp_path / "objects.npy", np.array([[0, None]]), allow_pickle=True)
-    monkeypatch.setattr(sheets, "MAX_TEXT_BYTES", 4)
+    monkeypatch.setattr("relsmart.inputs.text.MAX_TEXT_BYTES", 4)
     for path, message in [
         (tmp_path / "absent.csv", "no such file"),
         (saved("1", "book.xlsx"), "Save this file as"),
@@ -208,6 +244,102 @@ def test_percentages_far_from_a_whole_are_pointed_out(saved, caplog):
     assert "add up to 37%" in caplog.text
 
 
-def test_a_shuffled_index_does_not_reorder_named_weights(saved):
-    with pytest.raises(InputError, match="in order"):
-        read_weights(saved(",point,weight\n2,a,0.5\n1,b,0.3\n0,c,0.2"))
+def offered_keys(read, path):
+    """The keys that the refusal of a file offers, each as a dict."""
+    with pytest.raises(InputError, match="may be") as refusal:
+        read(path)
+    return [tomllib.loads(key) for key in re.findall(r"\((\w+ = [^)]+)\)", str(refusal.value))]
+
+
+@pytest.mark.parametrize(
+    ("text", "readings"),
+    [
+        ("word,count,year\na,5,1990\nb,3,1801\n", [(5, 3), (1990, 1801)]),
+        ("flat,steep\n0.1,0.9\n0.2,0.1\n", [(0.1, 0.2), (0.9, 0.1)]),
+        ("0,5\n1,25\n2,25\n", [(0.5, 1.25, 2.25), (5, 25, 25)]),
+        ("a 0,5\nb 1,25\n", [(5, 25), (0.5, 1.25)]),
+        ("point,weight\n4,0.5\n0,0.2\n1,0.3\n", [(0.5, 0.2, 0.3), (0.2, 0.3, 0.5)]),
+        (",point,weight\n2,a,0.5\n1,b,0.3\n0,c,0.2", [(0.5, 0.3, 0.2), (0.2, 0.3, 0.5)]),
+        ("a,5\nb,3\nTotal,7\n", [(5, 3), (5, 3, 7)]),
+    ],
+)
+def test_each_key_in_a_refusal_gives_its_reading_of_the_weights(saved, text, readings):
+    path = saved(text)
+    assert [read_weights(Source(str(path), **key)) for key in offered_keys(read_weights, path)] == readings
+
+
+@pytest.mark.parametrize(
+    ("text", "readings"),
+    [
+        ("0,1\n1,1\n0,0\n", [["11", "00"], ["01", "11", "00"]]),
+        ("name,a,b\nf,1,0\ng,0,1\nTotal,1,1\n", [["10", "01"], ["10", "01", "11"]]),
+        (" a b\n0 1 1\n1 0 1\n", [["11", "01"], ["011", "101"]]),
+        ("u,v,a\nf,0,1\nf,1,0\ng,0,0\n", [["1", "0", "0"], ["01", "10", "00"]]),
+        (",a\n0,1\n1,0\n0,0\n", [["1", "0", "0"], ["01", "10", "00"]]),
+    ],
+)
+def test_each_key_in_a_refusal_gives_its_reading_of_the_class(saved, text, readings):
+    path = saved(text)
+    matrices = [read_hypotheses(Source(str(path), **key))[0] for key in offered_keys(read_hypotheses, path)]
+    assert [["".join(map(str, row)) for row in matrix.astype(int)] for matrix in matrices] == readings
+
+
+def test_any_token_may_be_a_word(saved):
+    assert read_weights(saved('# 9\nthe 8\n" 7\n, 6\nof 5\n" 4\na 3\nall 2\n')) == (9, 8, 7, 6, 5, 4, 3, 2)
+
+
+def test_the_heading_0_of_pandas_is_told_from_a_weight_by_the_number_of_points(saved):
+    path = saved("0\n0.5\n0.25\n")
+    assert read_marginal(path, Points(2)).values == (0.5, 0.25)
+    assert read_marginal(path, Points(3)).values == (0, 0.5, 0.25)
+    assert read_marginal(saved("a,0\nb,1\nc,1\nTotal,2\n"), Points(3)).values == (0, 1, 1)
+
+
+def test_the_summary_names_what_was_used_and_skipped(saved):
+    found = read_class(saved("Title\nid,title,a,b\nk1,Lake,0,1\nk2,Lake,1,1\nk3,Hill,0,0\n"))
+    assert found.summary == (
+        "Read file.csv: 3 hypotheses on 2 points (a, b); names from column 'id'; skipped row 1 (text), column 'title'."
+    )
+    assert read_marginal(saved("point,weight,note\nb,4,ok\na,6,rare\n"), Points(2, found.points)) == (
+        (6, 4),
+        "Read file.csv: 2 weights from column 'weight'; matched to the points by column 'point'; "
+        "skipped column 'note'.",
+    )
+
+
+def test_a_pandas_index_in_parquet_is_never_data(tmp_path):
+    def save(columns, index):
+        table = pa.table(columns).replace_schema_metadata({"pandas": json.dumps({"index_columns": index})})
+        pq.write_table(table, tmp_path / "file.parquet")
+        return tmp_path / "file.parquet"
+
+    assert read_weights(save({"w": [5, 20, 30, 45], "k": [3, 1, 0, 2]}, ["k"])) == (30, 20, 45, 5)
+    backwards = {"kind": "range", "name": None, "start": 2, "stop": -1, "step": -1}
+    assert read_weights(save({"w": [1, 2, 7]}, [backwards])) == (7, 2, 1)
+    matrix, names = read_hypotheses(save({"a": [1, 0], "b": [1, 1], "k": [1, 0]}, ["k"]))
+    assert (matrix.tolist(), names) == ([[1, 1], [0, 1]], ("1", "0"))
+
+
+def test_random_tables_come_back_as_they_were_written(saved):
+    rng = np.random.default_rng(10)
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    def written(rows):
+        title = pick("", "Title\n", "# a comment\n", "The data of my second run of the year\n\n")
+        return title + "\n".join(map(pick(",", ";", "\t", " ").join, rows))
+
+    for _ in range(200):
+        hypotheses, n = rng.integers(3, 7, 2)
+        matrix, weights = rng.integers(2, size=(hypotheses, n)), rng.integers(1, 99, n)
+        points, spelling = [f"p{i}" for i in range(n)], pick(("0", "1"), ("-1", "1"), ("no", "yes"), ("0.0", "1.0"))
+        name = pick(None, "h{}".format, str)
+        rows = [[name(i), *row] if name else row for i, row in enumerate(np.take(spelling, matrix).tolist())]
+        path = saved(written([["name"] * bool(name) + points, *rows]), "class.csv")
+        assert read_hypotheses(path)[0].tolist() == matrix.tolist()
+
+        columns = [points, list(map(str, weights)), [pick("ok", "rare", "none") for _ in points]]
+        table = np.array([["point", "count", "note"], *rng.permutation(np.transpose(columns))])
+        text = written(table[:, rng.permutation(3)].tolist())
+        assert read_weights(saved(text), hypotheses=path) == tuple(weights), text

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import tomllib
 
+import numpy as np
 import pytest
 
 import relsmart
@@ -49,6 +50,9 @@ def test_sizes_are_exact(tmp_path):
         ({"n": 1e40, "sampler": "literal"}, "Cannot run learner majority"),
         ({"blowup": {"level": 0.2}}, "a coin meets"),
         ({"m": {"from": 1e3, "to": 1e50, "points": 50000}, "seed": list(range(9))}, "limit is 1,000,000"),
+        ({"m": 5, "blowup": dict.fromkeys(("level", "alpha", "eta"), np.arange(1, 401) / 1e4)}, "64,000,000 combin"),
+        ({"m": range(1, 5000), "blowup": {"eta": np.arange(9000) / 1e5}}, "mostly for its goals"),
+        ({"problem": "intervals", "beta": None, "n": 400, "m": range(1, 500)}, "mostly for its tallies"),
         ({"name": "../up"}, "names a folder"),
         ({"marginal": {"kind": "zipf"}}, 'kind = "zipf", exponent = '),
         ({"eta": 0.1}, "write blowup.eta"),
@@ -104,3 +108,46 @@ def test_the_json_schema_takes_every_preset_and_no_typo(tmp_path):
 
     assert check(*presets().values()).returncode == 0
     assert "'learner' was unexpected" in check(tmp_path / "typo.toml").stdout
+
+
+def test_sizes_from_numpy_lose_their_rounding_error():
+    assert load_spec(MINORITY | {"m": np.geomspace(1, 64, 7)}).sweeps[0].m == (1, 2, 4, 8, 16, 32, 64)
+    with pytest.raises(relsmart.InputError, match="not a whole number"):
+        load_spec(MINORITY | {"m": 7.9999})
+
+
+ABSURD = ["[" * 3000 + "]" * 3000, "[" * 99 + "]" * 99, "1e" + "9" * 20, "9" * 5000, "0x" + "f" * 5000, "2024-01-01"]
+ABSURD += ['"~no-such-user/a.csv"', r'"a\u0000.csv"', f'"{"a" * 5000}.py:b"', "{file=1}"]
+
+
+@pytest.mark.parametrize("key", ["problem", "n", "beta", "seed", "marginal", "learners", "rounds", "blowup.eta"])
+def test_absurd_values_get_a_message(tmp_path, key):
+    for value in ABSURD:
+        keys = {"problem": '"minority"', "n": 1000, "beta": 0.5, key: value}
+        (tmp_path / "a.toml").write_text("\n".join(f"{name} = {text}" for name, text in keys.items()))
+        with pytest.raises(relsmart.InputError):
+            relsmart.plan(tmp_path / "a.toml")
+        with pytest.raises(relsmart.InputError):
+            relsmart.plan(MINORITY, overrides=read_overrides([f"{key}={value}"]))
+
+
+def test_many_large_classes_are_refused_after_building_one():
+    built = []
+
+    def large(n):
+        built.append(n)
+        return np.zeros((50_000, n), bool)
+
+    with pytest.raises(relsmart.InputError, match="mostly for its classes, and the limit is 4 GiB"):
+        relsmart.plan({"problem": "explicit", "hypotheses": large, "n": range(20, 2000), "m": 1, "learners": "erm"})
+    assert built == [20]
+
+
+def test_plan_prices_rounds():
+    def seconds(**keys):
+        return relsmart.plan(MINORITY | keys)["cpu_seconds"].sum()
+
+    grid = {"m": 50, "learners": "oig", "certifiers": [], "n": 1e8, "trials": 2**20}
+    assert seconds(**grid, rounds=3) == pytest.approx(8 * seconds(**grid))  # each round doubles the trials
+    assert seconds(**grid, rounds=60) == pytest.approx(2**12 * seconds(**grid))
+    assert seconds(n=[1e6, 1e7, 1e8], rounds=60) > 1000 * seconds(n=[1e6, 1e7, 1e8])

@@ -180,7 +180,7 @@ def _from_table(source: Source, table: Table, coding: Coding) -> SavedClass:
     _check_labels(points, [labels[column] for column in points], coding)
     matrix = _bit_strings(points) if coding == "bit strings" else np.array([labels[c] == 1 for c in points]).T.copy()
     naming = [named] if named else [] if source.names is False else _naming_columns(leading, trailing, matrix)
-    if leading and not naming and source.names is None:
+    if leading and not naming and source.names is None and not source.ignore:
         _check_not_part_of_names(leading, points[0])
     headings = [column.heading for column in points if column.heading is not None and coding != "bit strings"]
     found = [_shape(matrix) + (f" ({shortened(headings)})" if headings else "")]

@@ -46,18 +46,38 @@ def match_points(
 def _by_number(shuffled: list[Column], columns: list[Column], *, chosen: bool) -> tuple[Column, list[int]]:
     """Numbers out of order put the rows in order, if they plainly number the points."""
     column = next((column for column in shuffled if column.heading and column.is_headed(NAME_HEADINGS)), shuffled[0])
-    order = sorted(range(len(column.cells)), key=lambda row: number(column.cells[row]) or 0)
     alone = all(other is column or is_numbering(other.cells) for other in columns)
     plainly = (alone and not column.is_headed(("rank",))) or column.is_headed(("point",))
     if chosen and not column.is_distinct:
         raise InputError(f"The {column} repeats a number, so it cannot name the points.")
-    if chosen or (plainly and is_numbering([column.cells[row] for row in order])):
-        return column, order
-    raise AmbiguityError(
+    if chosen or (plainly and _order_by_count(column.cells)):
+        return column, _ascending(column.cells)
+    raise _rows_or(column)
+
+
+def check_not_names(column: Column, points: Sequence[str]) -> None:
+    """Refuse to skip a column of numbers that could as well put the points in another order."""
+    order = _order_by_name(column.cells, points) or _order_by_count(column.cells)
+    if order and order != sorted(order):
+        raise _rows_or(column)
+
+
+def _rows_or(column: Column) -> AmbiguityError:
+    return AmbiguityError(
         "The points",
         ("in the order of the rows", key("names", False)),
         (f"in that of {column}", key("names", column.key)),
     )
+
+
+def _ascending(cells: Sequence[str]) -> list[int]:
+    return sorted(range(len(cells)), key=lambda row: number(cells[row]) or 0)
+
+
+def _order_by_count(cells: Sequence[str]) -> list[int] | None:
+    """The rows in order, if the cells count from 0 or from 1 when sorted."""
+    order = _ascending(cells)
+    return order if is_numbering([cells[row] for row in order]) else None
 
 
 def _is_numbers(cells: Sequence[str]) -> bool:
@@ -83,7 +103,7 @@ def _check_unrelated(names: Sequence[str], points: Sequence[str]) -> None:
     """Refuse names of which only some are the points'. Counting from 0 here and from 1 there is no mistake."""
     ours, theirs = _folded(names), _folded(points)
     shared = set(ours) & set(theirs)
-    counts = is_numbering(points) and _is_numbers(names) and is_numbering(sorted(names, key=lambda n: number(n) or 0))
+    counts = is_numbering(points) and _order_by_count(names)
     if shared and ours != theirs and not counts:
         faults = [f"the point {p!r} has no weight" for p, k in zip(points, theirs, strict=True) if k not in shared]
         faults += [f"there is no point {n!r}" for n, k in zip(names, ours, strict=True) if k not in shared]

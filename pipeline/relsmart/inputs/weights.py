@@ -13,7 +13,7 @@ from relsmart.inputs import binary, text
 from relsmart.inputs.amounts import FORMS, WEIGHT, amount, amounts
 from relsmart.inputs.complaints import AmbiguityError, key, reading
 from relsmart.inputs.hypotheses import read_class
-from relsmart.inputs.matching import match_points
+from relsmart.inputs.matching import check_not_names, match_points
 from relsmart.inputs.table import (
     MISSING,
     NAME_HEADINGS,
@@ -86,7 +86,9 @@ def read_marginal(path: SourceLike, points: Points) -> SavedWeights:
             separator = sheet.separator
         _check_size(len(table), len(table.columns))
         table = table.without_ignored(source)
-        found = _in_row(source, table) if len(table) == 1 and source.column is None else _in_column(source, table)
+        found = (
+            _in_row(source, table) if len(table) == 1 and source.column is None else _in_column(source, table, points)
+        )
         found = _without_total(source, found)
         values = amounts(found.cells, found.place, semicolons=separator == ";")
         if source.names:
@@ -183,19 +185,21 @@ def _in_row(source: Source, table: Table) -> _Weights:
     return _Weights(cells, lambda index: columns[index].place(0), f"row {first.rows[0]}", beside, skipped)
 
 
-def _in_column(source: Source, table: Table) -> _Weights:
+def _in_column(source: Source, table: Table, points: Points) -> _Weights:
     named = table.find(source.names) if source.names else None
     column = table.find(source.column) if source.column is not None else _weights_column(table, named)
     beside = [other for other in table.columns if other is not column]
+    rivals = []
+    if named is column:
+        raise InputError(f"names and column are both {column}; leave out one.")
     if named:
         beside = [replace(other, is_index=other is named) for other in beside]
-    elif source.column is not None or column.heading:  # other columns of amounts name nothing
-        amounts_too = [
-            other for other in beside if _WEIGHT_HEADING.fullmatch(other.heading or "") and _is_numeric(other)
-        ]
-        beside = [other for other in beside if other not in amounts_too]
-        table = Table(table.columns, [*table.skipped, *map(str, amounts_too)])
-    return _Weights(column.cells, column.place, str(column), beside, table.skipped)
+    elif source.column is not None and source.names is None:
+        rivals = [c for c in beside if _is_numeric(c) and not c.is_index and not c.is_headed(NAME_HEADINGS)]
+        for rival in rivals:
+            check_not_names(rival, points.names)
+    beside = [other for other in beside if other not in rivals]
+    return _Weights(column.cells, column.place, str(column), beside, [*table.skipped, *map(str, rivals)])
 
 
 def _is_numeric(column: Column) -> bool:
@@ -213,7 +217,7 @@ def _weights_column(table: Table, named: Column | None) -> Column:
     if not numeric:
         column = (headed or unnamed or table.columns)[-1]
         raise InputError(f"{holds(column.rows[0], column.number, column.cells[0])}; {FORMS}.")
-    first = columns[0]
+    first = next((column for column in columns if column.heading != ""), columns[0])
     if numeric == [first] and first.heading is None and len(columns) > 1 and is_numbering(first.cells):
         numeric.append(columns[-1])  # numbered points whose weights cannot be read look just the same
     else:
@@ -230,7 +234,7 @@ def _names_rows(column: Column, first: Column, others_look_like_weights: bool) -
     cells = column.cells[: -1 if is_total(column.cells[-1]) else None]
     if column.heading is None or column is not first:
         return is_numbering(cells) and (column is first or column.heading is not None)
-    shuffled_count = set(cells) == set(map(str, range(len(cells))))
+    shuffled_count = set(cells) == set(map(str, range(len(cells))))  # from 0, as few lists of weights are
     identifiers = len(set(cells)) == len(cells) and (all(map(str.isdecimal, cells)) or is_rising(cells))
     return is_numbering(cells) or shuffled_count or (identifiers and others_look_like_weights)
 
