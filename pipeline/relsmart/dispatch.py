@@ -16,6 +16,7 @@ from relsmart.ledger import Paused, StreamKey, Tallies
 from relsmart.planner import Demand, Planner, Track
 from relsmart.shipping import dumps
 from relsmart.stalls import STALL_SECONDS, Rank, Stalls
+from relsmart.stopping import trials_to_prove_below
 from relsmart.worker import PATIENCE_SECONDS, Fault, Outcome, Piece, load_curves, run_batch
 from relsmart_core.protocols import Curve
 from relsmart_core.registry import PROBLEMS
@@ -77,6 +78,7 @@ class Dispatcher:
         self._tickets = count()
         self._checked = -inf
         self._warned: set[str] = set()
+        self._warned_of_trials = False
         self._attempts = Counter[StreamKey]()
         self._asked: dict[StreamKey, int] = {}
         self._owed: dict[StreamKey, int] = {}
@@ -115,6 +117,8 @@ class Dispatcher:
             if key in self.faults and key not in self._owed:
                 continue
             route = self._batcher.route(key)
+            if track.sweep.m is None and track.sweep.trials and route.method != "exact":
+                self._check_trials(track, layout(route).end(layout(route).blocks_for(trials)))
             stream = self._planner.ledger.get(key)
             first = max(self._asked.get(key, 0), stream.blocks if stream else 0)
             stop = 1 if route.method == "exact" else layout(route).blocks_for(trials)
@@ -126,6 +130,19 @@ class Dispatcher:
             self._asked[key] = max(first, stop)
             self._waiting[key].append(track)
             self._blocked[track] += 1
+
+    def _check_trials(self, track: Track, trials: int) -> None:
+        """Warn of a search that has so few trials that it must climb to the largest m in vain."""
+        if self._warned_of_trials or track.threshold is None:
+            return
+        needed = trials_to_prove_below(track.threshold, track.delta)
+        if trials <= needed // 2:
+            self._warned_of_trials = True
+            log.warning(
+                "With trials = %d, sampling cannot prove the %s to be below %.3g at any m, so its search can find no "
+                "crossing. Use trials = %d or more, or a precision.",
+                *(track.sweep.trials, self._names[track.subject.id], track.threshold, 2 * needed),
+            )
 
     def _missing(self, piece: Piece) -> Iterable[Piece]:
         """The parts of a piece that are not stored already, beyond a gap that a kill left."""

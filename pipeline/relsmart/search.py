@@ -40,12 +40,14 @@ def with_failures(sides: Mapping[int, int], failed: Collection[int]) -> dict[int
 
     Two kinds of failure do no harm. One at a smaller m than a probe that is above cannot move the crossing. And a
     learner that fails only below every m at which it works cannot fit so few points, so it has not learned from them.
+    Working at m = 1 does not count, since a sample with one label is answered without a fit.
 
     >>> with_failures({8: BELOW}, [1, 4]), with_failures({2: ABOVE, 8: BELOW}, [4])
     ({8: -1, 1: 1, 4: 1}, None)
     """
     measured = {m: side for m, side in sides.items() if m not in failed}
-    harmless_below = max([min(measured, default=0), *(m for m, side in measured.items() if side == ABOVE)])
+    works_from = min((m for m in measured if m > 1), default=0)
+    harmless_below = max([works_from, *(m for m, side in measured.items() if side == ABOVE)])
     return measured | dict.fromkeys(failed, ABOVE) if all(m < harmless_below for m in failed) else None
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,6 +74,16 @@ def sides(lo: Floats, hi: Floats, ripple: Floats, threshold: float | None) -> ND
         return np.full(lo.shape, UNDECIDED)
     limit = threshold * (1 + TIE)
     return np.where(lo > limit, ABOVE, np.where(hi + ripple <= limit, BELOW, UNDECIDED))
+
+
+@cache
+def trials_to_prove_below(threshold: float, delta: float) -> int:
+    """The least power of two of trials with which a probe that never loses is proved to be below the threshold."""
+    trials = 2 ** np.arange(63)
+    sums = np.zeros((len(trials), 1, 4))
+    sums[:, 0, TRIALS] = trials
+    _, hi = interval(sums, delta=delta)
+    return int(trials[min(int(np.count_nonzero(hi > threshold)), len(trials) - 1)])
 
 
 def stacked(arrays: dict[int, Floats]) -> Iterator[tuple[list[int], Floats]]:

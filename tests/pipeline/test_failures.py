@@ -1,3 +1,4 @@
+import re
 from functools import partial
 
 import pytest
@@ -96,7 +97,8 @@ def run_picky(refused, folder):
 @pytest.mark.parametrize(
     ("refused", "crossing"),
     [
-        (range(5), 24),  # as 5-nearest-neighbours does
+        (range(5), 24),
+        (range(2, 31), 31),  # as nearest neighbours do: one point needs no fit
         (range(29), 29),  # good enough as soon as it works
         (range(100), 100),  # beyond every m of the first grid
         ({1, 8}, 24),  # not the smallest alone, but before the curve comes down
@@ -122,3 +124,17 @@ def test_a_run_that_stops_before_it_retries_the_small_cells_keeps_the_crossing(t
         assert_same_tables(first, run_session(session, InlineEngine))
     assert_same_tables(first, relsmart.load(tmp_path))
     assert_same_tables(first, run_picky(range(5), tmp_path))
+
+
+def test_a_search_with_too_few_trials_says_how_many_would_do(tmp_path, caplog):
+    job = spec(n=1, learners="costly", certifiers=[], trials=32)
+    assert relsmart.run(job, tmp_path / "few", inline=True).crossings["m_learned"].item() is None
+    (advice,) = re.findall(r"Use trials = (\d+)", caplog.text)
+    caplog.clear()
+    lo, hi = (
+        relsmart.run(job | {"trials": int(advice)}, tmp_path / "more", inline=True)
+        .crossings["m_learned_lo", "m_learned_hi"]
+        .row(0)
+    )
+    assert lo <= 24 <= hi
+    assert "Use trials" not in caplog.text

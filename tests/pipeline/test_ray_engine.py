@@ -1,6 +1,5 @@
 import ctypes
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -34,6 +33,11 @@ def results(engine, *calls):
     found = {}
     wait_for(lambda: found.update(engine.collect(1)) or len(found) == len(calls), "the results")
     return [found[ticket] for ticket in range(len(calls))]
+
+
+def is_agent(words):
+    """Rays before 2.54 give the process no title."""
+    return words[0] != "raylet" and any(word.endswith(("::RuntimeEnvAgent", "agent/main.py")) for word in words)
 
 
 def socket_paths(words):
@@ -118,11 +122,7 @@ def test_a_local_ray_is_private_quiet_and_hardy(sandbox, monkeypatch, capfd):
         scratch = next(Path(word).parents[1] for words, _, _ in sandbox.listeners() for word in socket_paths(words))
         assert scratch.name.startswith("relsmart-")
         assert scratch.stat().st_mode & 0o777 == 0o700
-        (agent,) = {
-            port
-            for words, _, port in sandbox.listeners()
-            if re.search("runtime_env/agent/main.py', '--|::RuntimeEnv", str(words))
-        }
+        (agent,) = {port for words, _, port in sandbox.listeners() if is_agent(words)}
         assert httpx.post(f"http://127.0.0.1:{agent}/get_runtime_envs_info", trust_env=False).status_code == 401
         port = sandbox.port_of("gcs_server")
         for stranger in ({}, {"RAY_AUTH_MODE": "disabled"}, {"RAY_AUTH_TOKEN": "wrong"}, {"RAY_AUTH_TOKEN_PATH": "no"}):
