@@ -43,6 +43,8 @@ _CONFIRM_PRECISION = 0.005
 _MOST_HALVINGS = 12
 _ROUNDING = 1e-9
 _OURS = {"audit.parquet", "screen", "closer", "confirm"}
+"""What `out` may hold already. An audit by the first release has a folder for each stage."""
+
 _OTHER_ROW = pl.col("worst_target") == other_rows.TARGET
 _SUSPECT = (pl.col("slack") < -_ROUNDING) & (pl.col("bound") != "upper")
 _BROKEN = _SUSPECT & (pl.col("hi") < -_ROUNDING)

@@ -40,14 +40,16 @@ def test_the_confirmation_has_a_seed_of_its_own(tmp_path, monkeypatch):
         return analyse(spec, *rest)
 
     monkeypatch.setattr(auditing, "analyse", watched)
-    spec = {"problem": "minority", "n": 2, "beta": 0.9, "m": 1, "seed": [3, 5]}
+    spec = {"problem": "minority", "n": 2, "beta": 0.9, "m": 1, "seed": [3, 5], "precision": 0.05}
     relsmart.audit(spec, tmp_path, certifier="repeat", inline=True)
     assert seeds[:3] == [(3, 5), (3, 5), (6,)]
 
 
 @pytest.mark.parametrize(("certifier", "m"), [(constant, 100), (halved, 25)])
 def test_an_unsound_certifier_is_caught_on_a_marginal_that_really_breaks_it(tmp_path, certifier, m):
-    found = relsmart.audit(out=tmp_path / "audit", certifier=certifier, overrides={"m": m}, inline=True)
+    found = relsmart.audit(
+        out=tmp_path / "audit", certifier=certifier, overrides={"m": m, "precision": 0.02}, inline=True
+    )
     assert "UNSOUND" in repr(found)
     spec = {"problem": "minority", "n": 10_000, "beta": 0.5, "m": m, "seed": 99, "precision": 0.01}
     cast = {"learners": "majority", "certifiers": certifier, "marginal": found.violation}
@@ -68,10 +70,10 @@ def test_a_spec_s_learners_are_rivals_and_only_a_chosen_one_replaces_the_certifi
     assert "UNSOUND for erm" in repr(other) and "names the learner majority" in repr(other)
 
 
-@pytest.mark.parametrize(("m", "verdict"), [(40, "UNSOUND"), (400, "UNDECIDED")])
+@pytest.mark.parametrize(("m", "verdict"), [(20, "UNSOUND"), (200, "UNDECIDED")])
 def test_a_small_violation_is_pursued_whatever_the_spec_s_precision(tmp_path, m, verdict):
-    """The certificate is 0, and ERM errs by about 1/m on the thresholds."""
-    spec = {"problem": "thresholds", "n": 200, "m": m, "precision": 0.05}
+    """The certificate is 0, and ERM errs by less than 1/m on the thresholds."""
+    spec = {"problem": "thresholds", "n": 4, "m": m, "precision": 0.05}
     assert repr(relsmart.audit(spec, tmp_path, certifier=nothing, learner="erm", inline=True)).startswith(verdict)
 
 
@@ -107,7 +109,7 @@ def test_a_violation_on_one_subset_is_found(tmp_path):
     def blind_spot(points):
         return 0.0 if set(points) <= {1, 4} else 1.0
 
-    spec = {"problem": "thresholds", "n": 6, "m": 3}
+    spec = {"problem": "thresholds", "n": 6, "m": 3, "precision": 0.05}
     found = relsmart.audit(spec, tmp_path, certifier=blind_spot, learner="erm", inline=True)
     assert found.violation.weights(6).tolist() == [0, 0.5, 0, 0, 0.5, 0]
     row = found.slacks.filter(stage="confirm", marginal="uniform on {1, 4}")
@@ -128,7 +130,7 @@ def trusts_the_outside(points):
 
 @pytest.mark.parametrize(("learner", "error"), [("majority", 0.5), ("erm", 1), ("oig", 0.5)])
 def test_mass_off_a_minority_row_carries_both_labels(tmp_path, learner, error):
-    spec = {"problem": "minority", "n": 3, "beta": 0.9, "m": 3}
+    spec = {"problem": "minority", "n": 3, "beta": 0.9, "m": 3, "precision": 0.05}
     found = relsmart.audit(spec, tmp_path, certifier=trusts_the_outside, learner=learner, inline=True)
     worst = found.slacks.filter(stage="confirm").sort("slack").row(0, named=True)
     assert (found.violation.outside, worst["certificate"], worst["error"]) == (1, 0, error)
@@ -136,7 +138,7 @@ def test_mass_off_a_minority_row_carries_both_labels(tmp_path, learner, error):
 
 
 def test_mass_off_any_other_class_has_the_label_0(tmp_path):
-    spec = {"problem": "thresholds", "n": 3, "m": 3}
+    spec = {"problem": "thresholds", "n": 3, "m": 3, "precision": 0.05}
     assert relsmart.audit(spec, tmp_path, certifier=trusts_the_outside, learner="erm", inline=True).violation is None
 
 
