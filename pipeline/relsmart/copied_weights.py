@@ -1,7 +1,10 @@
 """Stored specs of format 1 that hold a copy of a file's weights, with the file's name but not its place."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
+
+from pydantic import ValidationError
 
 from relsmart.sources import FileMarginal, Source
 from relsmart.spec import SweepSpec
@@ -41,14 +44,12 @@ def _with_file(copy: Marginal, sweep: SweepSpec, folder: Path, places: list[Path
         )
         return copy
     keys = {"problem": sweep.problem, "hypotheses": sweep.hypotheses, "marginal": file}
-    found: Marginal | None
-    try:
-        (found,) = SweepSpec(**{key: value for key, value in keys.items() if value is not None}).marginal or ()
-    except ValueError:
-        found = None
-    if found is None or found.values != copy.values:
+    found: tuple[Marginal, ...] = ()
+    with suppress(ValidationError):  # a file that cannot be read does not give the same weights either
+        found = SweepSpec(**{key: value for key, value in keys.items() if value is not None}).marginal or ()
+    if not found or found[0].values != copy.values:
         raise InputError(
             f"{folder} holds a copy of the weights in {name}, and {file} gives others. Run the original spec with "
             f"--out {folder}, or add --set marginal={file}. `relsmart fit {folder}` shows the results of the copy."
         )
-    return found
+    return found[0]

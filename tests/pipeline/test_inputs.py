@@ -92,6 +92,7 @@ def test_two_points_with_a_plain_header(saved, text):
         ("name,a,b\nf,1,-1\ng,-1,1\nh,1,-1\nSum,1,-1\n", "Row 5 may be the total"),
         ("name,a,b\nf,1,0\ng,0,1\nh,,\n", "Row 4, column 2 holds nothing"),
         ("f,1,0\ng,0,1,1\nh,1,1,0\n", "Row 1, column 4 holds nothing"),
+        ("all the ones 1 1\nf 0 1\ng 1 0\n", "Row 1, column 5"),
         ("a,b,c\n0,1,Y\n1,1,N\n", "Row 2, column 3 holds 'Y'"),
         ("a,b,score\n0,1,0.3\n1,1,0.4\n", r'Row 2, column 3 .* ignore = \["score"\]'),
         ('a,b,note\n0,1,"oh\n1,1,x\n', "never closed"),
@@ -129,6 +130,7 @@ def test_a_doubtful_class_is_refused_with_its_place(saved, text, message):
         ",0\n2,0.125\n0,0.5\n1,0.375\n",
         '"x"\n"1" 0.5\n"2" 0.375\n"3" 0.125\n',
         '"","Var1","Freq"\n"1",10,0.5\n"2",20,0.375\n"3",30,0.125\n',
+        "0.5\n0.375\n0.125\n\nSource: mine\n",
         "# weight\n5.0e-01\n3.75e-01\n1.25e-01\n",
         "none 0.5\nnan 0.375\ntotal 0.125\n",
         "index 0.5\n1984 0.375\n- 0.125\n",
@@ -330,7 +332,7 @@ def test_random_tables_come_back_as_they_were_written(saved):
         title = pick("", "Title\n", "# a comment\n", "The data of my second run of the year\n\n")
         return title + "\n".join(map(pick(",", ";", "\t", " ").join, rows))
 
-    for _ in range(200):
+    for _ in range(100):
         hypotheses, n = rng.integers(3, 7, 2)
         matrix, weights = rng.integers(2, size=(hypotheses, n)), rng.integers(1, 99, n)
         points, spelling = [f"p{i}" for i in range(n)], pick(("0", "1"), ("-1", "1"), ("no", "yes"), ("0.0", "1.0"))

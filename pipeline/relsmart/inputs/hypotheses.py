@@ -227,10 +227,12 @@ def _check_labels(points: list[Column], labels: list[NDArray[np.int8]], coding: 
     if wrong.any():
         row, place = map(int, np.unravel_index(wrong.T.argmax(), wrong.T.shape))
         column = points[place]
-        way_out = f"If this column is no point, give the file the key {key('ignore', [column.key])}."
-        if row == 0 and column.heading is None and not wrong[place, 1:].any():
-            way_out = f"If this row is a header, give the file the key {key('header', column.rows[0])}."
-        raise InputError(f"{column.place(row)}; {advice}. {way_out}")
+        complaint = f"{column.place(row)}; {advice}."
+        if wrong[place].mean() >= 0.5:
+            complaint += f" If this column is no point, give the file the key {key('ignore', [column.key])}."
+        elif row == 0 and column.heading is None:
+            complaint += f" If this row is a header, give the file the key {key('header', column.rows[0])}."
+        raise InputError(complaint)
 
 
 def _bit_strings(columns: list[Column]) -> Bools:
@@ -261,7 +263,8 @@ def _naming_columns(leading: list[Column], trailing: list[Column], matrix: Bools
 def _check_not_part_of_names(repeating: list[Column], first_point: Column) -> None:
     """The last level of a pandas index may hold just 0 and 1, and a text file does not say where the index ends."""
     last = repeating[-1]
-    whole_index = last.is_index or (last.heading == "" and number(last.cells[0]) is not None)
+    whole_index = last.is_index or last.is_headed(("name", "hypothesis"))
+    whole_index |= last.heading == "" and number(last.cells[0]) is not None
     if not whole_index and len(set(_joined([*repeating, first_point]))) == len(last.cells):
         readings = ("part of the names", key("ignore", [first_point.key])), ("a point", key("names", False))
         raise AmbiguityError(f"The names on the left repeat, so {first_point}", *readings)

@@ -144,12 +144,15 @@ class _Layout:
         """Whether the row has words where the others have values. A row of data with a slip in it does not."""
         cells = [cell for cell, named in zip_longest(row.cells, self._words) if cell and not named]
         words = sum(map(self._is_word, cells))
-        return row.is_comment or 2 * words + (row.width != self.width) > len(cells)
+        values = row.cells[row.width - self.width + 1 : row.width]
+        split_name = self._words[0] and row.width > self.width > 2 and all(map(self.is_value, values))
+        return row.is_comment or (2 * words + (row.width != self.width) > len(cells) and not split_name)
 
     def is_footnote(self, row: Row, above: Row) -> bool:
         """Whether a last row is text that stands apart, or is a sentence, and so is no name that lacks its values."""
         words = " ".join(row.cells).split()
-        return self.is_text(row) and row.width != self.width and (row.number > above.number + 1 or len(words) > 3)
+        unlike_data = row.width != self.width or (self.width == 1 and len(words) > 1)
+        return self.is_text(row) and unlike_data and (row.number > above.number + 1 or len(words) > 3)
 
     def counts_hash_sign(self, row: Row) -> bool:
         """Whether what looks like a comment is the word # and its count."""
@@ -216,9 +219,11 @@ def _find_header(sheet: Sheet, layout: _Layout, is_header: IsHeader) -> Row | No
             ("data that cannot be read", key("header", others[-1].number)),
         )
     headings = [cell for cell in header.cells if cell]
-    if len(set(headings)) < len(headings) and not header.is_comment:
-        raise header_or_data(header)
-    return header
+    if len(set(headings)) == len(headings):
+        return header
+    if header.is_comment:
+        return None
+    raise header_or_data(header)
 
 
 def _check_not_above_index(title: Row, first_column: list[str], below: list[Row]) -> None:
