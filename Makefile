@@ -31,7 +31,7 @@ test-ray: $(BIN)/uv
 		$(BIN)/uv venv --quiet --python $(BIN)/python "$$scratch/$$version"; \
 		$(BIN)/uv pip install --quiet --python "$$scratch/$$version" --compile-bytecode --constraint "$$scratch/pins" \
 			--editable . pytest "ray==$$version"; \
-		"$$scratch/$$version/bin/pytest" tests/pipeline/test_ray_engine.py $(ARGS); \
+		"$$scratch/$$version/bin/pytest" tests/pipeline/execution/test_ray_engine.py $(ARGS); \
 	done
 
 # One version of each package for all Pythons: another NumPy may draw other numbers from the same seed.

@@ -8,9 +8,9 @@ import tomli_w
 
 from commands import RELSMART, python, scratch, timed
 from harness import Row
-from relsmart.ledger import Tallies, Traits
-from relsmart.session import Session
-from relsmart.shards import write_shard
+from relsmart.api.session import Session
+from relsmart.model.ledger import Provenance, Tallies
+from relsmart.store.shards import write_shard
 from workloads import spec
 
 SCAN = """
@@ -39,7 +39,7 @@ def grid(home: Path, sizes: int, ms: int, **keys) -> list[str]:
 
 def fill(home: Path, cells: int, blocks: int, targets: int, shards: int, **keys) -> None:
     """A folder of made-up tallies, in shards that each hold a share of the cells."""
-    rng, traits = np.random.default_rng(0), Traits("literal", "none", 0.0, 0.0)
+    rng, traits = np.random.default_rng(0), Provenance("literal", "none", 0.0, 0.0)
     names = [str(target) for target in range(targets)]
     with Session(spec("wide", targets, cells, trials=2 * blocks) | keys, home / "out") as session:
         (subject,) = session._places

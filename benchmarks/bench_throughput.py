@@ -11,10 +11,10 @@ import psutil
 
 from commands import scratch, timed
 from harness import Row, seconds
-from relsmart import dispatch
-from relsmart.ray_engine import ray_engine
-from relsmart.running import run_session
-from relsmart.session import Session
+from relsmart.api.running import run_session
+from relsmart.api.session import Session
+from relsmart.execution import dispatch
+from relsmart.execution.ray_engine import ray_engine
 from workloads import burn, spec
 
 TARGET_CORES = 2000
@@ -38,7 +38,9 @@ def peer(name: str, draws: int, cells: int) -> float:
 def driver_seconds_per_batch(engine) -> float:
     """The CPU time of the busier of the driver's two processes, when each batch is one block that costs nothing."""
     (relay,) = (
-        p for p in psutil.Process().children(recursive=True) if p.cmdline()[2:4] == ["-m", "relsmart.ray_driver"]
+        p
+        for p in psutil.Process().children(recursive=True)
+        if p.cmdline()[2:4] == ["-m", "relsmart.execution.ray_driver"]
     )
     batches = 0
 

@@ -27,9 +27,9 @@ class _Commands(click.Group):
         except (click.exceptions.Exit, click.ClickException, BrokenPipeError):
             raise
         except Exception as error:
-            from relsmart.engine import EngineError
-            from relsmart.file_store import StorageError
-            from relsmart.running import SweepFailedError
+            from relsmart.api.running import SweepFailedError
+            from relsmart.execution.engine import EngineError
+            from relsmart.store.file_store import StorageError
             from relsmart_core.errors import InputError
 
             if not isinstance(error, InputError | EngineError | StorageError | SweepFailedError):
@@ -42,7 +42,7 @@ class _Commands(click.Group):
 
 
 def _complete_spec(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
-    from relsmart.loading import presets
+    from relsmart.specs.loading import presets
 
     names = [CompletionItem(name) for name in presets() if typed and name.startswith(typed)]
     return names or [CompletionItem(typed, type="file")]
@@ -78,7 +78,7 @@ _verbose = click.option("--verbose", "-v", is_flag=True, help="Show Ray's and Pr
 
 
 def _load(spec: str, settings: tuple[str, ...]) -> Any:
-    from relsmart.loading import load_spec, read_overrides
+    from relsmart.specs.loading import load_spec, read_overrides
 
     return load_spec(spec, read_overrides(settings))
 
@@ -121,9 +121,9 @@ def run(
     SPEC is a TOML file or a preset, by default theorem-3.1. On a folder that has results already, only what
     is missing is run. SPEC may also be such a folder.
     """
-    from relsmart.engine import InlineEngine
-    from relsmart.running import check_engine, run_session
-    from relsmart.session import Session
+    from relsmart.api.running import check_engine, run_session
+    from relsmart.api.session import Session
+    from relsmart.execution.engine import InlineEngine
 
     check_engine(inline=inline, workers=workers, address=address)
     session = Session(_load(spec, settings), out, budget, refine)
@@ -143,7 +143,7 @@ def run(
 @click.option("--list", "listing", is_flag=True, help="List the presets.")
 def init(preset: str, listing: bool) -> None:
     """Print a commented spec to start from."""
-    from relsmart.loading import preset_text, presets
+    from relsmart.specs.loading import preset_text, presets
 
     if listing:
         for name in presets():
@@ -156,7 +156,7 @@ def init(preset: str, listing: bool) -> None:
 @_spec
 def plan(spec: str, settings: tuple[str, ...]) -> None:
     """Show a spec's cells, routes and cost, without running it."""
-    from relsmart import preview
+    from relsmart.api import preview
 
     loaded = _load(spec, settings)
     work = preview.plan(loaded)
@@ -171,7 +171,7 @@ def plan(spec: str, settings: tuple[str, ...]) -> None:
 @_folder
 def status(folder: str) -> None:
     """Show a folder's progress, precision and failures, also during a run."""
-    from relsmart import reading
+    from relsmart.api import reading
 
     click.echo(reading.status(folder))
 
@@ -210,8 +210,9 @@ def fit(
 
     With another level, alpha or eta, the stored tables are left as they are.
     """
-    from relsmart import picking, reading, summary
-    from relsmart.loading import read_overrides
+    from relsmart.api import reading
+    from relsmart.specs.loading import read_overrides
+    from relsmart.tables import picking, summary
 
     if latex + csv + json > 1:
         raise click.UsageError("Give one of --latex, --csv and --json.")
@@ -235,7 +236,7 @@ def fit(
 @_folder
 def report(folder: str) -> None:
     """Write report.html, and each figure as PDF, SVG and PNG."""
-    from relsmart import reporting
+    from relsmart.api import reporting
 
     click.echo(reporting.report(folder))
 
@@ -245,7 +246,7 @@ def report(folder: str) -> None:
 @click.option("--out", metavar="DIR", type=_path, required=True, help="A new folder, or one of them.")
 def merge(folders: tuple[str, ...], out: str) -> None:
     """Pool folders: different seeds add, and the same block counts once."""
-    from relsmart import merging
+    from relsmart.api import merging
 
     terminal.print_results(merging.merge(folders, out))
 
@@ -258,7 +259,7 @@ def merge(folders: tuple[str, ...], out: str) -> None:
 @click.option("--spec", metavar="SPEC", help="Find the plug-ins and inputs through this spec.")
 def replay(folder: str, cell: str | None, block: int | None, seed: int | None, spec: str | None) -> None:
     """Repeat one block in this process: by default, the first that failed."""
-    from relsmart import replaying
+    from relsmart.api import replaying
 
     means = replaying.replay(folder, cell, block=block, seed=seed, spec=spec)
     terminal.print_frame(means.sort("mean", descending=True).head(20), "The block ran. Its worst targets:")
@@ -286,7 +287,7 @@ def schedule(spec: str, **options: Any) -> None:
 @click.option("--out", metavar="DIR", type=_path, default="results/claims", show_default=True)
 def claims(n: str | None, beta: float | None, out: str) -> None:
     """Check the paper's statements by computing them."""
-    from relsmart import paper_claims
+    from relsmart.api import paper_claims
 
     given: dict[str, Any] = {key: value for key, value in {"n": n, "beta": beta}.items() if value is not None}
     terminal.print_claims(paper_claims.claims(**given, out=out), out)
@@ -312,8 +313,8 @@ def audit(spec: str | None, settings: tuple[str, ...], **options: Any) -> None:
     SPEC names the problem and its sizes, by default the minority class at n = 10,000 and beta = 0.5.
     Finding none proves nothing. The exit status is 0 either way.
     """
-    from relsmart import auditing
-    from relsmart.loading import read_overrides
+    from relsmart.api import auditing
+    from relsmart.specs.loading import read_overrides
 
     with terminal.progress_display(float("inf")) as progress:
         found = auditing.audit(spec, overrides=read_overrides(settings), progress=progress, **options)
@@ -323,7 +324,7 @@ def audit(spec: str | None, settings: tuple[str, ...], **options: Any) -> None:
 @main.command(epilog=_examples("schema > relsmart.schema.json"))
 def schema() -> None:
     """Print the JSON Schema of a spec, for editors."""
-    from relsmart.loading import json_schema
+    from relsmart.specs.loading import json_schema
 
     terminal.print_json(json_schema())
 

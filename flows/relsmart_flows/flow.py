@@ -5,8 +5,8 @@ from typing import Any
 
 from prefect import flow
 
-from relsmart.loading import DEFAULT_PRESET
-from relsmart.results import Results
+from relsmart.specs.loading import DEFAULT_PRESET
+from relsmart.tables.results import Results
 from relsmart_flows.stages import FLOW_NAME, run_sweep
 from relsmart_flows.tasks import LocalFlowRun
 

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from relsmart.engine import Engine
-from relsmart.ray_engine import ray_engine
-from relsmart.results import Results
-from relsmart.running import SweepFailedError
-from relsmart.session import Progress, Session
+from relsmart.api.running import SweepFailedError
+from relsmart.api.session import Progress, Session
+from relsmart.execution.engine import Engine
+from relsmart.execution.ray_engine import ray_engine
+from relsmart.tables.results import Results
 from relsmart_flows.recording import NewRun, recording
 from relsmart_flows.stages import FLOW_NAME, run_stages
 

@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection, Pipe
 from typing import Any, Literal, TypeVar
 from uuid import UUID
 
-from relsmart.supervisor import Child, supervised
+from relsmart.execution.supervisor import Child, supervised
 from relsmart_core.errors import InputError
 from relsmart_flows.server import Access, new_login, temporary_server
 from relsmart_flows.settings import ANSWER_SECONDS

@@ -18,7 +18,7 @@ from prefect.client.schemas.responses import DeploymentResponse
 from prefect.exceptions import ObjectNotFound
 from prefect.settings import get_current_settings
 
-from relsmart.supervisor import supervised
+from relsmart.execution.supervisor import supervised
 from relsmart_flows.deployment import Deployment
 from relsmart_flows.recording import Ending
 from relsmart_flows.settings import impatient_client

@@ -15,9 +15,9 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from filelock import FileLock, Timeout
 
-from relsmart.file_store import OutageError
-from relsmart.ray_engine import check_options
-from relsmart.session import Session
+from relsmart.api.session import Session
+from relsmart.execution.ray_engine import check_options
+from relsmart.store.file_store import OutageError
 from relsmart_core.errors import InputError
 from relsmart_flows.server import lasting_server, new_login
 from relsmart_flows.settings import ServerAwayError, check_server, command_line_prefect, configured_url, connected

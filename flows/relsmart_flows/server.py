@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from pathlib import Path
 
-from relsmart.supervisor import Child, scratch_path, supervised
+from relsmart.execution.supervisor import Child, scratch_path, supervised
 
 _STARTUP_SECONDS = 300  # without compiled bytecode, on a slow file system, it does take minutes
 

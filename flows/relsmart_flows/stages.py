@@ -5,11 +5,11 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from relsmart.engine import Engine
-from relsmart.ray_engine import check_options, ray_engine
-from relsmart.results import Results
-from relsmart.running import SweepFailedError
-from relsmart.session import Progress, Session
+from relsmart.api.running import SweepFailedError
+from relsmart.api.session import Progress, Session
+from relsmart.execution.engine import Engine
+from relsmart.execution.ray_engine import check_options, ray_engine
+from relsmart.tables.results import Results
 
 FLOW_NAME = "relsmart-sweep"
 

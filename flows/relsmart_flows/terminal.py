@@ -17,8 +17,8 @@ import click
 if TYPE_CHECKING:
     import polars as pl
 
-    from relsmart.results import Results
-    from relsmart.session import Progress
+    from relsmart.api.session import Progress
+    from relsmart.tables.results import Results
 
 _LOG_LINE_SECONDS = 10.0
 
@@ -81,8 +81,8 @@ def progress_display(budget: float) -> Iterator[Callable[["Progress"], None]]:
 
 def print_results(results: "Results") -> None:
     """The main table and where the files are. What is unfinished or failed goes to standard error."""
-    from relsmart.results import TABLES
-    from relsmart.stored_tables import FIGURE
+    from relsmart.store.stored_tables import FIGURE
+    from relsmart.tables.results import TABLES
 
     files = [f"{name}.parquet" for name in TABLES] + [FIGURE] * results.crossings["fitted"].any()
     click.echo(f"{results}\n")
@@ -98,7 +98,7 @@ def print_results(results: "Results") -> None:
 
 
 def print_frame(frame: "pl.DataFrame", title: str, notes: tuple[str, ...] = ()) -> None:
-    from relsmart.display import Table, size
+    from relsmart.values.display import Table, size
 
     def show(value: object) -> str:
         if isinstance(value, int):
@@ -111,7 +111,7 @@ def print_frame(frame: "pl.DataFrame", title: str, notes: tuple[str, ...] = ()) 
 
 def print_claims(claims: "pl.DataFrame", folder: str) -> None:
     """A paragraph for each claim, since the statements are too long for columns."""
-    from relsmart.display import size
+    from relsmart.values.display import size
 
     click.echo(f"The paper's statements at n = {size(claims['n'][0])} and β = {size(claims['beta'][0])}")
     for claim in claims.iter_rows(named=True):

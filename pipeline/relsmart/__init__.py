@@ -7,35 +7,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from relsmart.auditing import audit
-    from relsmart.evaluating import evaluate
-    from relsmart.loading import preset_text as init
-    from relsmart.merging import merge
-    from relsmart.paper_claims import claims
-    from relsmart.preview import plan
-    from relsmart.reading import fit, load, status
-    from relsmart.replaying import replay
-    from relsmart.reporting import report
-    from relsmart.results import Results
-    from relsmart.running import SweepFailedError, run
+    from relsmart.api.auditing import audit
+    from relsmart.api.evaluating import evaluate
+    from relsmart.api.merging import merge
+    from relsmart.api.paper_claims import claims
+    from relsmart.api.preview import plan
+    from relsmart.api.reading import fit, load, status
+    from relsmart.api.replaying import replay
+    from relsmart.api.reporting import report
+    from relsmart.api.running import SweepFailedError, run
+    from relsmart.specs.loading import preset_text as init
+    from relsmart.tables.results import Results
     from relsmart_core.errors import InputError
 
 _HOMES = {
     "InputError": "relsmart_core.errors:InputError",
-    "Results": "relsmart.results:Results",
-    "SweepFailedError": "relsmart.running:SweepFailedError",
-    "audit": "relsmart.auditing:audit",
-    "report": "relsmart.reporting:report",
-    "claims": "relsmart.paper_claims:claims",
-    "evaluate": "relsmart.evaluating:evaluate",
-    "fit": "relsmart.reading:fit",
-    "init": "relsmart.loading:preset_text",
-    "load": "relsmart.reading:load",
-    "merge": "relsmart.merging:merge",
-    "plan": "relsmart.preview:plan",
-    "replay": "relsmart.replaying:replay",
-    "run": "relsmart.running:run",
-    "status": "relsmart.reading:status",
+    "Results": "relsmart.tables.results:Results",
+    "SweepFailedError": "relsmart.api.running:SweepFailedError",
+    "audit": "relsmart.api.auditing:audit",
+    "report": "relsmart.api.reporting:report",
+    "claims": "relsmart.api.paper_claims:claims",
+    "evaluate": "relsmart.api.evaluating:evaluate",
+    "fit": "relsmart.api.reading:fit",
+    "init": "relsmart.specs.loading:preset_text",
+    "load": "relsmart.api.reading:load",
+    "merge": "relsmart.api.merging:merge",
+    "plan": "relsmart.api.preview:plan",
+    "replay": "relsmart.api.replaying:replay",
+    "run": "relsmart.api.running:run",
+    "status": "relsmart.api.reading:status",
 }
 __all__ = [
     "InputError",

@@ -11,7 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
 
-from relsmart.display import size
+from relsmart.values.display import size
 
 COLUMN_INCHES = 3.4
 GUIDE = "#767676"

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from relsmart.figures import plots
 from relsmart.figures.canvas import describe, make_room, new_figure, print_style, render
-from relsmart.results import Results
+from relsmart.tables.results import Results
 
 MOST_PANELS = 12
 FORMATS = ("pdf", "svg", "png")

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from relsmart.figures.canvas import axes_or_new, describe, look
-from relsmart.results import Results
-from relsmart.schemas import METHODS
+from relsmart.model.schemas import METHODS
+from relsmart.tables.results import Results
 
 _ALWAYS_NAMED = ("learner", "certifier")
 

@@ -11,13 +11,13 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
-from relsmart.display import fixed, size
 from relsmart.figures.canvas import GUIDE, logarithmic
 from relsmart.figures.legend import Panel, Series
-from relsmart.picking import select
-from relsmart.results import Results
-from relsmart.schemas import FIT_KEY, SOUNDNESS
-from relsmart.summary import CAVEATS, SLOPE_OF
+from relsmart.model.schemas import FIT_KEY, SOUNDNESS
+from relsmart.tables.picking import select
+from relsmart.tables.results import Results
+from relsmart.tables.summary import CAVEATS, SLOPE_OF
+from relsmart.values.display import fixed, size
 from relsmart_core.claims.theorems import ceiling
 
 HAS_SLOPE = pl.col("hi").is_finite()

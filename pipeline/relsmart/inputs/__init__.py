@@ -2,6 +2,6 @@
 
 from relsmart.inputs.hypotheses import as_hypotheses, read_hypotheses
 from relsmart.inputs.weights import read_weights
-from relsmart.sources import Source
+from relsmart.values.sources import Source
 
 __all__ = ["Source", "as_hypotheses", "read_hypotheses", "read_weights"]

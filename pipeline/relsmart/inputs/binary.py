@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from relsmart.inputs.table import Column, Table
-from relsmart.sources import Source
+from relsmart.values.sources import Source
 from relsmart_core.errors import InputError
 
 

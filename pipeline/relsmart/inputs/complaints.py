@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from relsmart.sources import FileError, Source
+from relsmart.values.sources import FileError, Source
 from relsmart_core.errors import InputError
 
 TEXT = (".csv", ".tsv", ".txt")

@@ -25,7 +25,7 @@ from relsmart.inputs.table import (
     shortened,
     summary,
 )
-from relsmart.sources import Source, SourceLike
+from relsmart.values.sources import Source, SourceLike
 from relsmart_core.classes.hypotheses import check_size, label_matrix
 from relsmart_core.errors import InputError
 from relsmart_core.protocols import Bools

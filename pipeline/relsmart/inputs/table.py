@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from relsmart.sources import Source
+from relsmart.values.sources import Source
 from relsmart_core.errors import InputError, unknown
 
 NAME_HEADINGS = ("", "#", "id", "index", "name", "hypothesis", "point")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from relsmart.inputs.complaints import AmbiguityError, key
 from relsmart.inputs.table import MISSING, Column, Table, holds, mostly, number, shortened
-from relsmart.sources import Source
+from relsmart.values.sources import Source
 from relsmart_core.errors import InputError
 
 MAX_TEXT_BYTES = 2**26

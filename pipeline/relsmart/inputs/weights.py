@@ -28,7 +28,7 @@ from relsmart.inputs.table import (
     mostly,
     summary,
 )
-from relsmart.sources import Source, SourceLike
+from relsmart.values.sources import Source, SourceLike
 from relsmart_core.errors import InputError
 
 MAX_WEIGHTS = 10**6

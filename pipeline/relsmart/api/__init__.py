@@ -1,0 +1,1 @@
+"""What users call. `relsmart` exports these functions."""

@@ -1,0 +1,179 @@
+"""Pool the folders of several runs."""
+
+import logging
+import re
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from relsmart.model.bulk import bulk
+from relsmart.model.ledger import Cell, CellTallies, Ledger, SeededCell
+from relsmart.model.manifest import Manifest, Sweep, conflicts
+from relsmart.store import records
+from relsmart.store.folder import check_layout, check_writable, clear_leftovers
+from relsmart.store.lease import holder, lease
+from relsmart.store.manifest_file import read_manifest, run_command, write_manifest, write_spec
+from relsmart.store.shards import compact, copy_new_blocks, read_shards, set_aside, shard_names
+from relsmart.store.storage import FolderLike, Storage
+from relsmart.store.stored_tables import losses, read_tables, shortfall, tables_of, write_figure, write_tables
+from relsmart.tables.analysis import Analysis
+from relsmart.tables.results import Results
+from relsmart_core.errors import InputError
+from relsmart_core.intervals import TRIALS
+
+log = logging.getLogger("relsmart")
+
+
+class _Source(NamedTuple):
+    """A folder that has been read and found fit to merge. `numpy` has the versions that drew its tallies."""
+
+    storage: Storage
+    manifest: Manifest
+    runs: list[dict[str, Any]]
+    failures: tuple[records.Failure, ...]
+    ledger: Ledger
+    damaged_shards: list[str]
+    numpy: frozenset[str]
+
+
+@bulk()
+def merge(folders: Sequence[FolderLike], out: FolderLike) -> Results:
+    """Pool folders into `out`, which may be one of them. Different seeds add; the same block counts once.
+
+    Another NumPy may draw a block differently. Then `out` keeps its own copy, or else takes the one from the
+    folder with the newest NumPy, in whatever order the folders are given.
+
+    Raises `InputError`, and writes nothing, if they measured different things under one name.
+    """
+    if isinstance(folders, str | PathLike) or not folders:
+        raise InputError(f"Got folders = {folders!r}; give a list of results folders.")
+    target = Storage(out)
+    check_layout(target)
+    given = {_address(storage): storage for storage in map(Storage, folders)}
+    read = {address: _read_idle(storage) for address, storage in given.items() if address != _address(target)}
+    others = list(read.values())
+    with lease(target) as writer:
+        own = None
+        if check_writable(target) is not None or _address(target) in given or shard_names(target):
+            own = read[_address(target)] = _read(target)
+            if missing := _missing_tallies(own):  # its tables would be replaced by poorer ones
+                raise InputError(missing)
+        sources = [read[address] for address in dict.fromkeys([*given, *read])]
+        manifest = _pooled_manifest(sources, target)
+        _check_blocks(sources)
+        for missing in filter(None, map(_missing_tallies, others)):
+            log.warning("%s", missing)
+        earlier_tables = read_tables(target)
+
+        ledger = own.ledger if own else Ledger()
+        if own is None:  # a folder with shards and no manifest could not be merged into again
+            write_manifest(writer, manifest)
+        run = records.record_run(writer, manifest, "merge", [source.runs for source in others])
+        clear_leftovers(writer)
+        for name in own.damaged_shards if own else ():
+            set_aside(writer, name)
+        for source in sorted(others, key=_preference, reverse=True):
+            copy_new_blocks(source.storage, writer, ledger)
+        write_manifest(writer, manifest)
+        write_spec(writer, manifest)
+        compact(writer)
+        analysis = Analysis.of(manifest, ledger, sorted({failure for s in sources for failure in s.failures}))
+        records.write_failures(writer, analysis.failures)
+        history = records.extend_history(writer, analysis.fit_tables["fits"], run=run, rounds=analysis.planner.rounds)
+        results = analysis.results(str(target), history)
+        if lost := losses(earlier_tables, tables_of(results)):
+            log.warning("The pooled tables hold less than those that %s had (%s). No tally was deleted.", target, lost)
+        write_tables(writer, tables_of(results))
+        write_figure(writer, results)
+    return results
+
+
+def _address(storage: Storage) -> str:
+    """The same for every way to spell one folder."""
+    return str(storage.base or storage)
+
+
+def _read_idle(storage: Storage) -> _Source:
+    if (who := holder(storage)) is not None:
+        raise InputError(f"{storage} is busy: {who} is writing to it. Merge when it has finished.")
+    return _read(storage)
+
+
+def _read(storage: Storage) -> _Source:
+    manifest, runs = read_manifest(storage), records.read_runs(storage, strict=True)
+    failures, (ledger, damaged) = records.read_failures(storage), read_shards(storage)
+    return _Source(storage, manifest, runs, failures, ledger, damaged, frozenset(records.numpy_versions(runs)))
+
+
+def _missing_tallies(source: _Source) -> str:
+    """A message if the folder's tables rest on tallies that it does not have, and else nothing."""
+    storage, analysis = source.storage, Analysis.of(source.manifest, source.ledger, source.failures)
+    lost = analysis.unsettled and shortfall(storage, analysis.results(str(storage), records.read_history(storage)))
+    if not lost:
+        return ""
+    return (
+        f"The tables in {storage} hold more than its shards give, and pooled tables lack the same ({lost}). "
+        f"Restore its shards, or complete it with `{run_command(storage)}`, and merge again."
+    )
+
+
+def _preference(source: _Source) -> tuple[list[int], list[str]]:
+    """Greatest for the folder whose copy of a block is kept. The shards' names, which are hashes, break a tie."""
+    releases = ([int(number) for number in re.findall(r"\d+", version)] for version in source.numpy)
+    return max(releases, default=[]), shard_names(source.storage)
+
+
+def _pooled_manifest(sources: list[_Source], target: Storage) -> Manifest:
+    sweeps: list[Sweep] = []
+    for source in sources:
+        manifest = source.manifest.rebased(source.storage.base, target.base)
+        sweeps += [sweep for sweep in manifest.sweeps if sweep not in sweeps]
+        if clashes := conflicts(Manifest(manifest.name, tuple(sweeps)).titles()):
+            raise InputError(
+                f"{source.storage} conflicts with an earlier folder on {clashes[0]}: the plug-in, input file, sampler "
+                "or algorithm version differs. Run one of them again so that they match."
+            )
+    return Manifest(sources[0].manifest.name, tuple(sorted(sweeps, key=lambda sweep: sweep.seed)))
+
+
+def _check_blocks(sources: list[_Source]) -> None:
+    """The same block must have come out the same everywhere, unless another NumPy drew it."""
+    longest: dict[SeededCell, _Source] = {}
+    versions = set[str]()
+    for source in sources:
+        for key, cell_tallies in source.ledger.items():
+            earlier = longest.setdefault(key, source)
+            other = earlier.ledger[key]
+            if other is not cell_tallies and not _same_tallies(cell_tallies, other):
+                if len(source.numpy | earlier.numpy) < 2 or not _same_trials(cell_tallies, other):
+                    raise InputError(
+                        f"{source.storage} conflicts with {earlier.storage} on cell {Cell(*key[1:])}: the same block "
+                        f"of seed {key[0]} has different tallies, and no difference in NumPy explains it. Compare the "
+                        f"package versions in their {records.RUNS}, or give each machine its own seed."
+                    )
+                versions |= source.numpy | earlier.numpy
+            if cell_tallies.blocks > other.blocks:
+                longest[key] = source
+    if versions:
+        log.warning(
+            "NumPy %s drew some blocks differently. One copy of each is kept, so the estimates and intervals stay "
+            "valid. Give each machine its own seed to make its trials count.",
+            " and ".join(sorted(versions)),
+        )
+
+
+def _same_tallies(first: CellTallies, second: CellTallies) -> bool:
+    shared = min(first.blocks, second.blocks)
+    if len(first.targets) != len(second.targets):
+        return False
+    return not shared or bool(np.allclose(first.sums[:shared], second.sums[:shared], 1e-7))
+
+
+def _same_trials(first: CellTallies, second: CellTallies) -> bool:
+    """Whether both are samples of the same sizes, so that only their random numbers differ."""
+    if first.provenance.method == "exact" or len(first.targets) != len(second.targets):
+        return False
+    shared = min(first.blocks, second.blocks)
+    return bool(np.array_equal(first.sums[:shared, :, TRIALS], second.sums[:shared, :, TRIALS]))

@@ -1,0 +1,100 @@
+"""The tallies seen so far, in memory. A block counts once, however often it arrives."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from relsmart_core.errors import InputError
+from relsmart_core.protocols import Floats
+
+
+class Cell(NamedTuple):
+    """One curve at one m."""
+
+    curve_id: str
+    m: int
+
+    def __str__(self) -> str:
+        return f"{self.curve_id}/{self.m}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Cell":
+        curve_id, _, m = text.partition("/")
+        if not m.isdecimal():
+            raise InputError(f"Got the cell {text!r}; write it as <subject>/<m>, as failures and shards do.")
+        return cls(curve_id, int(m))
+
+
+SeededCell = tuple[int, str, int]
+"""The seed, the curve's id and m."""
+
+
+class Provenance(NamedTuple):
+    """What all blocks of a cell share. See `Route` and `Experiment`."""
+
+    method: str
+    bound: str
+    bias: float
+    ripple: float
+
+
+class Tallies(NamedTuple):
+    """Consecutive blocks of one cell.
+
+    `sums` has shape (blocks, targets, 4), as in `relsmart_core.intervals`. An exact cell is one block of no
+    trials, whose totals are the values.
+    """
+
+    key: SeededCell
+    first: int
+    sums: Floats
+    provenance: Provenance
+    targets: Sequence[str]
+
+
+Paused = dict[SeededCell, dict[int, Tallies]]
+"""The trials so far of blocks that were left unfinished, by cell and block. No table uses them."""
+
+
+class CellTallies:
+    """The blocks of one cell under one seed. Only those before the first gap are usable."""
+
+    __slots__ = ("_ahead", "_parts", "blocks", "provenance", "targets")
+
+    def __init__(self, tallies: Tallies) -> None:
+        self.provenance, self.targets = tallies.provenance, tallies.targets
+        self.blocks = 0
+        self._parts: list[Floats] = []
+        self._ahead: dict[int, Floats] = {}
+
+    @property
+    def sums(self) -> Floats:
+        if len(self._parts) > 1:
+            self._parts = [np.concatenate(self._parts)]
+        return self._parts[0]
+
+    @property
+    def has_gap(self) -> bool:
+        return any(block >= self.blocks for block in self._ahead)
+
+    def has(self, block: int) -> bool:
+        return block < self.blocks or block in self._ahead
+
+    def add(self, first: int, sums: Floats) -> None:
+        if first > self.blocks:
+            self._ahead.update((first + i, sums[i : i + 1]) for i in range(len(sums)))
+        elif first + len(sums) > self.blocks:
+            self._parts.append(sums[self.blocks - first :] if first < self.blocks else sums)
+            self.blocks = first + len(sums)
+            while self.blocks in self._ahead:
+                self._parts.append(self._ahead.pop(self.blocks))
+                self.blocks += 1
+
+
+class Ledger(dict[SeededCell, CellTallies]):
+    def add(self, tallies: Tallies) -> None:
+        cell_tallies = self.get(tallies.key)
+        if cell_tallies is None:
+            cell_tallies = self[tallies.key] = CellTallies(tallies)
+        cell_tallies.add(tallies.first, tallies.sums)

@@ -1,0 +1,245 @@
+"""From a spec to its curves, each with the identity that its tallies are stored under."""
+
+import json
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+from hashlib import sha256
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from relsmart.model.manifest import CurveRecord, CurveTitle, InstanceRecord, Manifest, Role, Sweep, conflicts
+from relsmart.planning.footprint import Footprint
+from relsmart.planning.search import TYPICAL_PROBES
+from relsmart.plugins.importing import installed
+from relsmart.plugins.loading import Plugin, is_plugin, load_plugin
+from relsmart.plugins.shipping import with_modules
+from relsmart.specs.spec import DEFAULT_PRECISION, Spec, SweepSpec
+from relsmart.values.sources import FileMarginal, Source, without_source
+from relsmart_core.errors import InputError, unknown
+from relsmart_core.marginals import Marginal
+from relsmart_core.protocols import Curve, Instance, Problem, Setting
+from relsmart_core.registry import find_problem
+
+MAX_CELLS = 1_000_000
+_PROBLEM_KEYS = ("n", "beta", "marginal", "hypotheses", "family")
+_LISTED_SIZES: dict[str, Callable[[int], int]] = {
+    "thresholds": lambda n: n + 1,
+    "intervals": lambda n: n * (n + 1) // 2 + 1,
+}
+"""How many hypotheses these built-ins have on n points. Each is a target."""
+
+log = logging.getLogger("relsmart")
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """A manifest, with the live curve behind each curve's id."""
+
+    manifest: Manifest
+    curves: dict[str, Curve]
+
+
+def build_catalog(spec: Spec) -> Catalog:
+    """Build every curve of a spec and check its routes, without sampling. Raises `InputError`."""
+    builders = [_Builder(sweep) for sweep in spec.sweeps]
+    cells = sum(builder.cells() for builder in builders)
+    if cells > MAX_CELLS:
+        raise InputError(
+            f"The spec has {cells:,} cells (a search counts as {TYPICAL_PROBES}), and the limit is "
+            f"{MAX_CELLS:,}. Use fewer values of n, beta, m or seed, or split it over several folders."
+        )
+    footprint = Footprint()
+    for builder in builders:
+        roles = [role for role, _ in builder.cast]
+        footprint.add_tables(
+            builder.spec,
+            instances=builder.instances,
+            learners=roles.count("learner"),
+            certifiers=roles.count("certifier"),
+        )
+    manifest = Manifest(spec.name, tuple(sweep for builder in builders for sweep in builder.sweeps(footprint)))
+    for line in dict.fromkeys(line for builder in builders for line in builder.files_read):
+        log.info("%s", line)
+    if clashes := conflicts(manifest.titles()):
+        raise InputError(
+            f"The spec has two different versions of {clashes[0]}. Give each plug-in or marginal its own "
+            "`name`, or run them in separate folders."
+        )
+    return Catalog(manifest, {id_: curve for builder in builders for id_, curve in builder.curves.items()})
+
+
+def _digest(value: Any) -> str:
+    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _resolve(given: Any) -> Plugin:
+    """A built-in is a plug-in with no object, identified by its name."""
+    return load_plugin(given) if is_plugin(given) else Plugin(given, None, given)
+
+
+class _Builder:
+    def __init__(self, spec: SweepSpec) -> None:
+        self.spec = spec
+        self.curves: dict[str, Curve] = {}
+        self.instances = prod(len(axis or [None]) for axis in (spec.n, spec.beta, spec.marginal))
+        marginals = (*(spec.marginal or ()), *(spec.family if isinstance(spec.family, tuple) else ()))
+        self.files_read = [marginal.summary for marginal in marginals if isinstance(marginal, FileMarginal)]
+        self.source = _resolve(spec.problem)
+        self.problem = self.source.value if is_plugin(spec.problem) else find_problem(spec.problem)
+        if not isinstance(self.problem, Problem):
+            raise InputError(f"problem = {self.source.name!r}: a plug-in must be a relsmart_core.Problem.")
+        self._check_keys()
+        learners = self.problem.learners if spec.learners is None else spec.learners
+        certifiers = self.problem.certifiers if spec.certifiers is None else spec.certifiers
+        self.cast: list[tuple[Role, Plugin]] = [("learner", _resolve(entry)) for entry in learners]
+        self.cast += [("certifier", _resolve(entry)) for entry in certifiers]
+        if not self.cast:
+            raise InputError("learners and certifiers are both empty; name at least one to measure.")
+
+    def cells(self) -> int:
+        spec = self.spec
+        goals = len(spec.blowup.goals)
+        return len(spec.seed) * self.instances * len(self.cast) * (len(spec.m) if spec.m else TYPICAL_PROBES * goals)
+
+    def sweeps(self, footprint: Footprint) -> Iterator[Sweep]:
+        """One class at a time is held as a matrix: long enough to digest it, and to pack it for its curves."""
+        spec = self.spec
+        precision = None if spec.trials else spec.precision or DEFAULT_PRECISION
+        stopping = (precision, spec.trials, spec.blowup.goals, spec.blowup.tolerance, spec.rounds)
+        bare = Sweep(spec.seed[0], (), spec.m, *stopping, spec.stored())
+        variants = list(self._variants())
+        by_size: list[tuple[InstanceRecord, ...]] = []
+        for number, n in enumerate(sizes := spec.n or (None,), 1):
+            setting, content = self._class(n)
+            targets = None
+            if setting.hypotheses is not None:
+                targets, points = setting.hypotheses.shape
+                footprint.add_class(targets, points, copies=len(variants), larger_sizes=len(sizes) - number)
+            elif n is not None and self.source.value is None and self.source.name in _LISTED_SIZES:
+                targets = _LISTED_SIZES[self.source.name](n)
+            instances = tuple(
+                self._instance_record(replace(setting, **keys), f"{shared}/{content}/{setting.n}/{keys['beta']!r}")
+                for keys, shared in variants
+            )
+            if targets is not None:
+                footprint.add_tallies(
+                    replace(bare, instances=instances), self.curves, targets=targets, copies=len(spec.seed)
+                )
+            by_size.append(instances)
+        instances = tuple(instance for variant in zip(*by_size, strict=True) for instance in variant)
+        return (replace(bare, seed=seed, instances=instances) for seed in spec.seed)
+
+    def _check_keys(self) -> None:
+        takes = {*self.problem.needs, *self.problem.allows}
+        if callable(self.spec.hypotheses):
+            takes.add("n")
+            if self.spec.n is None:
+                raise InputError("hypotheses is a function of n, so the spec needs n.")
+        for key in _PROBLEM_KEYS:
+            given = getattr(self.spec, key) is not None
+            if not given and key in self.problem.needs:
+                raise InputError(f"problem = {self.source.name!r} needs {key}; add it to the spec.")
+            if given and key not in takes:
+                raise InputError(
+                    f"problem = {self.source.name!r} has no {key}; remove it. It takes {', '.join(sorted(takes))}."
+                )
+
+    def _variants(self) -> Iterator[tuple[dict[str, Any], str]]:
+        """Each marginal with each beta, as keys of a setting, and a digest of all that is the same at every n."""
+        spec = self.spec
+        family = tuple(map(without_source, spec.family)) if isinstance(spec.family, tuple) else spec.family
+        family_content = [_content(entry) for entry in family] if isinstance(family, tuple) else family
+        for marginal in map(without_source, spec.marginal or [Marginal()]):
+            shared = _digest([self.source.fingerprint, _content(marginal), family_content, spec.sampler])
+            for beta in spec.beta or [None]:
+                yield {"beta": beta, "marginal": marginal, "family": family}, shared
+
+    def _class(self, n: int | None) -> tuple[Setting, str]:
+        given = self.spec.hypotheses
+        if given is None:
+            return Setting(n=n), ""
+        from relsmart.inputs.hypotheses import as_hypotheses, read_class
+
+        if isinstance(given, Source):
+            matrix, names, _, summary = read_class(given)
+            self.files_read.insert(0, summary)
+        else:
+            matrix, names = as_hypotheses(given(n) if callable(given) else given), None
+        if n is not None and matrix.shape[1] != n:
+            raise InputError(f"n = {n}, but hypotheses has {matrix.shape[1]} columns; give one for each point.")
+        return Setting(hypotheses=matrix, names=names), _digest([_matrix_digest(matrix), names])
+
+    def _instance_record(self, setting: Setting, content: str) -> InstanceRecord:
+        with installed(self.source.modules):
+            instance = self.problem.build(setting)
+        label = instance.label.replace(self.source.name, self._class_name(setting), 1)
+        records = {}
+        for role, plugin in self.cast:
+            modules = {**self.source.modules, **plugin.modules}
+            try:
+                with installed(modules):
+                    curve = with_modules(self._curve(instance, role, plugin), modules)
+            except InputError as error:
+                title = CurveTitle(self.source.name, label, instance.n, setting.beta, role, plugin.name)
+                raise InputError(f"Cannot run {title}. {error}") from error
+            identity = f"{content}/{role}/{plugin.name}/{plugin.fingerprint}/{curve.version}"
+            id_ = sha256(identity.encode()).hexdigest()[:16]
+            self.curves[id_] = curve
+            records[id_] = CurveRecord(
+                id_, role, plugin.name, curve.certifies, curve.reach, curve.seams, curve.restricted
+            )
+        names = {plugin.name for _, plugin in self.cast}
+        self._check_vouching(instance)
+        predicted = tuple((pair[0], pair[1], value) for pair, value in instance.predicted.items() if names >= set(pair))
+        measured = (tuple(records.values()), predicted, instance.paper_bound, instance.landmarks)
+        return InstanceRecord(self.source.name, label, instance.n, setting.beta, instance.horizon, *measured)
+
+    def _check_vouching(self, instance: Instance) -> None:
+        """The learner that a plug-in certifier names is a built-in or one of this sweep's."""
+        for role, plugin in self.cast:
+            named = getattr(plugin.value, "learner", None)
+            if role == "certifier" and isinstance(named, str):
+                known = [*instance.learners, *(other.name for part, other in self.cast if part == "learner")]
+                if named not in known:
+                    hint = "A learner of your own must be among the spec's learners, or be an audit's --learner."
+                    raise InputError(f"In the certifier {plugin.name}: {unknown('learner', named, known)} {hint}")
+
+    def _class_name(self, setting: Setting) -> str:
+        """A function's classes share a name, so that a fit runs over them. An array has only its content."""
+        given = self.spec.hypotheses
+        if setting.hypotheses is None:
+            return self.source.name
+        if isinstance(given, Source):
+            return given.path.name
+        if callable(given):
+            return str(getattr(given, "__name__", self.source.name))
+        return f"{self.source.name} {_matrix_digest(setting.hypotheses)[:8]}"
+
+    def _curve(self, instance: Instance, role: Role, plugin: Plugin) -> Curve:
+        sampler = self.spec.sampler
+        if plugin.value is None:
+            built_in = instance.learners if role == "learner" else instance.certifiers
+            if plugin.name not in built_in:
+                raise unknown(role, plugin.name, built_in)
+            curve = built_in[plugin.name](sampler)
+        else:
+            plug = instance.plug_learner if role == "learner" else instance.plug_certifier
+            if plug is None:
+                raise InputError(f'This problem runs no plug-in {role}; problem = "explicit" does.')
+            curve = plug(plugin.value, sampler)
+        last = instance.horizon if sampler != "auto" else min(instance.horizon, curve.reach)
+        for m in self.spec.m or (1, last):
+            curve.route(m)
+        return curve
+
+
+def _matrix_digest(matrix: NDArray[np.bool_]) -> str:
+    return _digest([matrix.shape, sha256(np.packbits(matrix).tobytes()).hexdigest()])
+
+
+def _content(marginal: Marginal) -> str:
+    return _digest(asdict(replace(marginal, name=None)))

@@ -1,0 +1,1 @@
+"""A results folder, on a disk or on S3."""

@@ -1,0 +1,64 @@
+"""The checks that a folder must pass before anything is written to it."""
+
+import re
+
+from relsmart.model.manifest import Manifest
+from relsmart.store import records
+from relsmart.store.file_store import TEMPORARY, OutageError, StorageError
+from relsmart.store.lease import LEASES
+from relsmart.store.manifest_file import SPEC_HEADER, read_manifest
+from relsmart.store.shards import DAMAGED, PAUSED, SHARD_NAME, SHARDS, shard_names
+from relsmart.store.storage import Storage
+from relsmart.store.stored_tables import FIGURE
+from relsmart.tables.results import TABLES
+from relsmart.values.paths import MANIFEST, SPEC
+from relsmart_core.errors import InputError
+
+_FILES = {MANIFEST, SPEC, PAUSED, FIGURE, records.RUNS, records.FAILURES, records.STALLS, records.HISTORY}
+_FILES |= {f"{name}.parquet" for name in TABLES}
+_FOLDERS = {SHARDS, DAMAGED, LEASES}
+_HALF_WRITTEN = re.compile(rf"[0-9a-f]{{32}}{re.escape(TEMPORARY)}")
+
+
+def check_writable(storage: Storage) -> Manifest | None:
+    """Raise `InputError` for all that would stop a run or a merge half-way. Gives the manifest, if there is one."""
+    manifest = read_manifest(storage) if check_layout(storage) else None
+    records.read_runs(storage, strict=True)
+    records.read_history(storage, strict=True)
+    return manifest
+
+
+def check_layout(storage: Storage) -> bool:
+    """Whether the folder has a manifest. Refuses one that is not ours, or has a folder in the place of a file."""
+    try:
+        entries = storage.entries()
+    except OutageError:
+        raise
+    except StorageError as error:
+        raise InputError(f"Cannot use {storage} for results: {getattr(error.__cause__, 'strerror', error)}") from error
+    names = [entry.name for entry in entries]
+    content = [name for name in names if name not in (LEASES, ".DS_Store") and not name.endswith(TEMPORARY)]
+    if content and MANIFEST not in names and not _has_lost_its_manifest(storage, content):
+        raise InputError(f"{storage} holds something else ({content[0]}); use a new or empty folder for --out.")
+    for entry in entries:
+        if entry.name in _FILES and not entry.is_file:
+            raise storage.misplaced(entry.name, "plain file")
+        if entry.name in _FOLDERS and not entry.is_folder:
+            raise storage.misplaced(entry.name, "folder")
+    return MANIFEST in names
+
+
+def clear_leftovers(storage: Storage) -> None:
+    """Delete the half-written files of a killed run. The caller holds the lease."""
+    for folder in ("", SHARDS):
+        for entry in storage.entries(folder):
+            if entry.is_file and _HALF_WRITTEN.fullmatch(entry.name):
+                storage.delete(f"{folder}/{entry.name}".lstrip("/"))
+
+
+def _has_lost_its_manifest(storage: Storage, names: list[str]) -> bool:
+    """A copy of a stored spec in a user's project does not make that a results folder."""
+    if SHARDS in names and any(map(SHARD_NAME.fullmatch, shard_names(storage))):
+        return True
+    beside_records = records.RUNS in names or set(names) <= _FILES | _FOLDERS
+    return SPEC in names and beside_records and storage.read(SPEC).startswith(SPEC_HEADER)

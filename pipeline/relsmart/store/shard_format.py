@@ -1,0 +1,214 @@
+"""Tallies as Parquet: a row for each block and target. Reading checks all that the tables rely on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, get_args, overload
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from relsmart.model.ledger import Provenance, Tallies
+from relsmart.model.manifest import CurveTitle
+from relsmart_core.protocols import Bound, Method
+
+_PLACE = {"problem": pl.String, "instance": pl.String, "n": pl.String, "beta": pl.Float64}
+_PLACE |= {"role": pl.String, "name": pl.String}
+_STREAM = {"seed": pl.Int64, "subject": pl.String, "m": pl.String}
+_TRAITS = {"method": pl.String, "bound": pl.String, "bias": pl.Float64, "ripple": pl.Float64}
+_ROW = {"block": pl.Int64, "target_index": pl.Int32, "target": pl.String}
+_SUMS = {"trials": pl.Int64, "total": pl.Float64, "squares": pl.Float64, "half": pl.Float64}
+SCHEMA = pl.Schema(_PLACE | _STREAM | _TRAITS | _ROW | _SUMS)
+DEFAULTS: dict[str, Any] = dict.fromkeys(_PLACE)
+"""The columns that a shard may lack, and their values then. Every column that is added to `SCHEMA` needs one."""
+
+_KEY = [*_STREAM, "block", "target_index"]
+_NEEDED = [name for name in SCHEMA if name not in _PLACE]
+_CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
+_ARROW_TYPES = {pl.String: _CODED_TEXT, pl.Float64: pa.float64(), pl.Int64: pa.int64(), pl.Int32: pa.int32()}
+_ROUNDING = 1e-9
+
+
+class DamagedShardError(Exception):
+    pass
+
+
+def as_rows(batch: Sequence[Tallies], titles: Mapping[str, CurveTitle]) -> pa.Table:
+    batch = sorted(batch, key=lambda tallies: (tallies.key, tallies.first))
+    heads = []
+    for (seed, curve_id, m), _, _, provenance, _ in batch:
+        problem, instance, n, *rest = titles[curve_id]
+        heads.append((problem, instance, str(n), *rest, seed, curve_id, str(m), *provenance))
+    blocks, widths = np.array([tallies.sums.shape[:2] for tallies in batch]).T
+    owner = np.repeat(np.arange(len(batch)), blocks * widths)
+    within = np.arange(len(owner)) - (np.cumsum(blocks * widths) - blocks * widths)[owner]
+    block, index = np.divmod(within, widths[owner])
+    names = pl.Series([name for tallies in batch for name in tallies.targets], dtype=pl.String)
+    sums = np.concatenate([tallies.sums.reshape(-1, 4) for tallies in batch])
+    rows = pl.DataFrame(heads, schema=_PLACE | _STREAM | _TRAITS, orient="row")[owner].with_columns(
+        block=block + np.array([tallies.first for tallies in batch])[owner],
+        target_index=index,
+        target=names.gather((np.cumsum(widths) - widths)[owner] + index),
+        **dict(zip(_SUMS, sums.T, strict=True)),
+    )
+    return rows.cast(SCHEMA).to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def encode(rows: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    repeating = [name for name in rows.column_names if name not in ("total", "squares", "half")]
+    pq.write_table(rows, sink, use_dictionary=repeating, write_page_checksum=True, store_schema=False)
+    return bytes(sink.getvalue())
+
+
+def decode(data: bytes, *, whole: bool) -> pa.Table:
+    """The columns that tallies need, or with `whole` every column, also those that `SCHEMA` does not know.
+
+    Text stays coded, in a fraction of the memory. Raises `DamagedShardError`.
+    """
+    try:
+        stored = pq.read_schema(pa.BufferReader(data))
+        wanted = list(dict.fromkeys([*SCHEMA, *stored.names])) if whole else _NEEDED
+        present = [name for name in wanted if name in stored.names]
+        text = [name for name in present if _is_text(stored.field(name).type)]
+        file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=text, page_checksum_verification=True)
+        table = file.read(present)
+        table = pa.table({name: _column(table, name) for name in wanted})
+        table.validate(full=True)
+        table = table.unify_dictionaries().combine_chunks()
+        _check_values(table)
+    except (pa.ArrowException, OSError, LookupError, ValueError) as error:
+        raise DamagedShardError(error) from error
+    return table
+
+
+def merged(tables: list[pa.Table]) -> pa.Table:
+    """Each row once, with a cell's rows together and in order. It has every column that any table has."""
+    widest_first = sorted(tables, key=lambda table: -table.num_columns)
+    table = pa.concat_tables(widest_first, promote_options="default").unify_dictionaries().combine_chunks()
+    codes = pl.DataFrame({name: _numbers(table, name) for name in _KEY})
+    return table.take(codes.with_row_index().unique(_KEY, keep="first").sort(_KEY)["index"].to_arrow())
+
+
+def can_merge(tables: list[pa.Table]) -> bool:
+    """Not if they give one unknown column different types."""
+    try:
+        pa.unify_schemas([table.schema for table in tables])
+    except pa.ArrowException:
+        return False
+    return True
+
+
+def as_tallies(table: pa.Table) -> Iterator[Tallies]:
+    """Cut decoded rows into runs of consecutive blocks. In turn, these cover every row."""
+    if not len(table):
+        return
+    starts, stops, widths = _runs(table)
+    sums = np.stack([_numbers(table, name) for name in _SUMS], dtype=np.float64).T
+    firsts = pl.DataFrame(table.select([*_STREAM, *_TRAITS, "block"]).take(pl.Series(starts).to_arrow())).iter_rows()
+    words, codes = _words(table, "target"), _numbers(table, "target")
+    shared: dict[Any, Provenance] = {}
+    for row, start, stop, width in zip(firsts, starts.tolist(), stops.tolist(), widths.tolist(), strict=True):
+        provenance = shared.get(row[3:7]) or shared.setdefault(row[3:7], Provenance(*row[3:7]))
+        key = (row[0], row[1], int(row[2]))
+        yield Tallies(
+            key, row[7], sums[start:stop].reshape(-1, width, 4), provenance, _Names(words, codes, start, width)
+        )
+
+
+def _runs(table: pa.Table) -> tuple[Any, Any, Any]:
+    """For each run of consecutive blocks of one cell: its first row, its end, and its number of targets."""
+    index = _numbers(table, "target_index")
+    heads = np.flatnonzero(index == 0)
+    fresh = np.ones(len(heads), bool)
+    fresh[1:] = np.diff(_numbers(table, "block")[heads]) != 1
+    for name in _STREAM:
+        fresh[1:] |= np.diff(_numbers(table, name)[heads]) != 0
+    starts = heads[fresh]
+    stops = np.append(starts[1:], len(table))
+    return starts, stops, index[stops - 1] + 1
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    values = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return values in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _column(table: pa.Table, name: str) -> pa.ChunkedArray | pa.Array:
+    """One column with its type in `SCHEMA`, or its default."""
+    if name not in SCHEMA:
+        return table[name]
+    kind = _ARROW_TYPES[SCHEMA[name].base_type()]
+    if name in table.column_names:
+        column = table[name]
+        if column.null_count and name in _NEEDED:
+            raise ValueError(f"its column {name} has gaps")
+        if name in _SUMS and column.type in (pa.float16(), pa.float32()):
+            raise ValueError(f"its column {name} was rounded")
+        return column if column.type == kind else column.cast(kind)
+    if name not in DEFAULTS:
+        raise ValueError(f"it has no column {name}")
+    if kind == _CODED_TEXT:
+        return pa.repeat(pa.scalar(DEFAULTS[name], pa.string()), len(table)).dictionary_encode()
+    return pa.repeat(pa.scalar(DEFAULTS[name], kind), len(table))
+
+
+def _check_values(table: pa.Table) -> None:
+    if not len(table):
+        return
+    index = _numbers(table, "target_index")
+    within_block = index[1:] != 0
+    in_order = index[0] == 0 and (np.diff(index) == 1)[within_block].all()
+    if not in_order or any(np.diff(_numbers(table, name))[within_block].any() for name in (*_STREAM, "block")):
+        raise ValueError("its rows are out of order")
+    _, stops, widths = _runs(table)
+    last_rows = np.flatnonzero(np.append(~within_block, True))
+    if (index[last_rows] + 1 != widths[np.searchsorted(stops, last_rows, side="right")]).any():
+        raise ValueError("a block lacks some of its rows")
+    trials = _numbers(table, "trials")
+    methods = np.array(_words(table, "method"))
+    exact = (methods == "exact")[_numbers(table, "method")]
+    most = np.maximum(trials, 1) * (1 + _ROUNDING)
+    sums = (_numbers(table, name) for name in ("total", "squares", "half"))
+    possible = (
+        all(((column >= 0) & (column <= most)).all() for column in sums)
+        and np.where(exact, trials == 0, trials > 0).all()
+        and all((_numbers(table, name) >= 0).all() for name in ("seed", "block", "bias", "ripple"))
+        and all(m.isdecimal() for m in _words(table, "m"))
+        and set(methods) <= set(get_args(Method))
+        and set(_words(table, "bound")) <= set(get_args(Bound))
+    )
+    if not possible:
+        raise ValueError("it holds values that no run gives")
+
+
+def _numbers(table: pa.Table, name: str) -> Any:
+    """A column without a copy; for text, its codes."""
+    column = table[name].chunk(0)
+    return np.from_dlpack(getattr(column, "indices", column))
+
+
+def _words(table: pa.Table, name: str) -> list[str]:
+    """What a text column's codes stand for."""
+    return list(table[name].chunk(0).dictionary.to_pylist())
+
+
+class _Names(Sequence[str]):
+    """A cell's target names, decoded only when one is asked for."""
+
+    __slots__ = ("_codes", "_count", "_start", "_words")
+
+    def __init__(self, words: list[str], codes: Any, start: int, count: int) -> None:
+        self._words, self._codes, self._start, self._count = words, codes, start, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[str]: ...
+    def __getitem__(self, index: int | slice) -> str | Sequence[str]:
+        if isinstance(index, slice):
+            return list(self)[index]
+        return str(self._words[self._codes[self._start + range(self._count)[index]]])

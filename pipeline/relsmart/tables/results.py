@@ -1,0 +1,86 @@
+"""A sweep's tables, as Python sees them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from relsmart.store.records import Failure
+from relsmart.tables import summary
+from relsmart.tables.picking import pick
+from relsmart_core.errors import InputError, unknown
+
+TABLES = ("errors", "certificates", "crossings", "fits")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Results:
+    """The tables of one folder, as polars frames. Printing it shows the main one.
+
+    Attributes
+    ----------
+    history
+        The fits at the end of each run.
+    failures
+        The blocks that raised on every attempt.
+    cells_left
+        How many cells still need trials. A search may add more as it goes on.
+    rounds
+        How many refinement rounds are complete.
+    spec
+        A spec that gives these tables.
+    """
+
+    name: str
+    folder: str
+    errors: pl.DataFrame
+    certificates: pl.DataFrame
+    crossings: pl.DataFrame
+    fits: pl.DataFrame
+    history: pl.DataFrame
+    failures: tuple[Failure, ...]
+    cells_left: int
+    rounds: int
+    spec: dict[str, Any]
+
+    def where(self, /, **values: Any) -> "Results":
+        """The rows with these values, or with one of a list: ``results.where(learner="oig", beta=[0.1, 0.2])``.
+
+        Each table is picked from by those of the columns that it has. Nothing is fitted again.
+        """
+        if not values:
+            return self
+        frames: dict[str, pl.DataFrame] = {name: getattr(self, name) for name in (*TABLES, "history")}
+        columns = {column for frame in frames.values() for column in frame.columns}
+        if strange := [key for key in values if key not in columns]:
+            raise unknown("column", strange[0], columns)
+        picked: dict[str, Any] = {}
+        for name, frame in frames.items():
+            if own := {key: value for key, value in values.items() if key in frame.columns}:
+                picked[name] = pick(frame, own)
+        for key in values:
+            if not any(len(frame) for frame in picked.values() if key in frame.columns):
+                raise InputError(f"These results have no rows with {values}.")
+        return replace(self, **picked)
+
+    def main_table(self, columns: Iterable[str] = ()) -> str:
+        """The name of the first of fits, errors, certificates and crossings that has rows, and these columns."""
+        names = ("fits", "errors", "certificates", "crossings")
+        wanted = set(columns)
+        return max(names, key=lambda name: (len(wanted & {*getattr(self, name).columns}), len(getattr(self, name)) > 0))
+
+    def markdown(self) -> str:
+        return "\n".join(table.markdown() for table in summary.tables(self))
+
+    def __fspath__(self) -> str:
+        """Results stand for their folder, as in ``relsmart.report(results)``."""
+        if not self.folder:
+            raise InputError("These results came from evaluate and have no folder; use run.")
+        return self.folder
+
+    def __repr__(self) -> str:
+        return "\n\n".join(table.text() for table in summary.tables(self))
+
+    def _repr_html_(self) -> str:
+        return "".join(table.html() for table in summary.tables(self))

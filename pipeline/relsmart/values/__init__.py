@@ -1,0 +1,1 @@
+"""Sizes, times, paths and numbers, as users write and read them."""
