@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import threading
+from ipaddress import ip_address
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -47,11 +48,12 @@ def _route(address: str) -> tuple[str, str, int]:
 def _has_node_here(address: str) -> bool:
     """Whether a node of that cluster runs on this machine. Its process names the head, perhaps by another name."""
     ours, head, port = _route(address)
+    head_is_here = ours == head or ip_address(head).is_loopback
     for process in psutil.process_iter(["name", "cmdline"]):
         words = process.info["cmdline"] if process.info["name"] == "raylet" else None
         for named in (word.removeprefix(_CLUSTER_FLAG) for word in words or () if word.startswith(_CLUSTER_FLAG)):
             host, _, its_port = named.rpartition(":")
-            if its_port == str(port) and (ours == head or named == address or host.strip("[]") == head):
+            if its_port == str(port) and (head_is_here or named == address or host.strip("[]") == head):
                 return True
     return False
 
@@ -61,15 +63,18 @@ def _join_cluster(request: Request, address: str) -> None:
         if not _has_node_here(address):  # a driver needs a node on its own machine
             start_idle_node(_ray_folder(request), cluster=address, host=_route(address)[0], verbose=request.verbose)
         _connect(request, address)
-    except AuthenticationError as error:
-        raise InputError(
-            f"The Ray cluster at {address} did not let us in. Set RAY_AUTH_MODE=token, and put the cluster's token in "
-            "RAY_AUTH_TOKEN, or in a file named by RAY_AUTH_TOKEN_PATH; `ray get-auth-token` on its head prints it."
-        ) from error
     except Exception as error:
+        # Older Rays raise an empty ConnectionError while they handle one that quotes the real error.
+        reason = str(error) or str(error.__context__)
+        if isinstance(error, AuthenticationError) or AuthenticationError.__name__ in reason:
+            raise InputError(
+                f"The Ray cluster at {address} did not let us in. Set RAY_AUTH_MODE=token, and put the cluster's "
+                "token in RAY_AUTH_TOKEN, or in a file named by RAY_AUTH_TOKEN_PATH; `ray get-auth-token` on its head "
+                "prints it."
+            ) from error
         raise InputError(
             f"Cannot join a Ray cluster at {address}. It must be the head's address, and have the same "
-            f"versions of Ray and Python as this machine. Ray says: {error}"
+            f"versions of Ray and Python as this machine. Ray says: {reason}"
         ) from error
 
 
