@@ -179,7 +179,13 @@ def audit(
 def _starting_point(spec: Spec, *, learner_given: bool) -> tuple[SweepSpec, InstanceRecord, list[Marginal]]:
     """The sweep with its one learner and its values of m filled in, its instance, and the marginals to screen."""
     base = spec.sweeps[0]
-    for key, given in (("sweep", spec.sweeps), ("n", base.n), ("beta", base.beta), ("certifiers", base.certifiers)):
+    for key, given in (
+        ("sweep", spec.sweeps),
+        ("n", base.n),
+        ("beta", base.beta),
+        ("certifiers", base.certifiers),
+        *((f"parameters.{name}", values) for name, values in base.parameters.items()),
+    ):
         if given is not None and len(given) != 1:
             raise InputError(f"An audit takes one value of {key}, and got {len(given)}; pick one with --set {key}=…")
     if base.certifiers is None:

@@ -51,10 +51,10 @@ def analyse(spec: Spec, engine: Callable[[], Engine], progress: Callable[[Progre
     planner.advance()
     titles = {id_: title for title, id_ in catalog.manifest.titles()}
     if failed := failures.updated([], dispatcher.faults, planner.ledger, titles):
-        raise SweepFailedError(_results(Analysis.of(catalog.manifest, planner.ledger, failed)))
-    return Analysis(catalog.manifest, planner)
+        raise SweepFailedError(_results(Analysis(catalog.manifest, planner.ledger, planner.basis(), failed)))
+    return Analysis(catalog.manifest, planner.ledger, planner.basis())
 
 
 def _results(analysis: Analysis) -> Results:
-    history = records.history_rows(analysis.fit_tables["fits"], run=1, rounds=analysis.planner.rounds)
+    history = records.history_rows(analysis.fit_tables["fits"], run=1, rounds=analysis.basis.rounds)
     return analysis.results("", history)

@@ -8,14 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from relsmart.model.basis import Basis
 from relsmart.model.bulk import bulk
 from relsmart.model.ledger import Cell, CellTallies, Ledger, SeededCell
 from relsmart.model.manifest import Manifest, Sweep, conflicts
+from relsmart.planning.planner import planned_basis
 from relsmart.store import records
+from relsmart.store.basis_file import write_basis
+from relsmart.store.contents import read_folder, upgrade
 from relsmart.store.folder import check_layout, check_writable, clear_leftovers
 from relsmart.store.lease import holder, lease
-from relsmart.store.manifest_file import read_manifest, run_command, write_manifest, write_spec
-from relsmart.store.shards import compact, copy_new_blocks, read_shards, set_aside, shard_names
+from relsmart.store.manifest_file import run_command, write_manifest, write_spec
+from relsmart.store.shards import compact, copy_new_blocks, set_aside, shard_names
 from relsmart.store.storage import FolderLike, Storage
 from relsmart.store.stored_tables import losses, read_tables, shortfall, tables_of, write_figure, write_tables
 from relsmart.tables.analysis import Analysis
@@ -30,10 +34,8 @@ class _Source(NamedTuple):
     """A folder that has been read and found fit to merge. `numpy` has the versions that drew its tallies."""
 
     storage: Storage
-    manifest: Manifest
+    analysis: Analysis
     runs: list[dict[str, Any]]
-    failures: tuple[records.Failure, ...]
-    ledger: Ledger
     damaged_shards: list[str]
     numpy: frozenset[str]
 
@@ -67,21 +69,24 @@ def merge(folders: Sequence[FolderLike], out: FolderLike) -> Results:
             log.warning("%s", missing)
         earlier_tables = read_tables(target)
 
-        ledger = own.ledger if own else Ledger()
+        ledger = own.analysis.ledger if own else Ledger()
         if own is None:  # a folder with shards and no manifest could not be merged into again
             write_manifest(writer, manifest)
+        else:
+            upgrade(writer, own.analysis)
         run = records.record_run(writer, manifest, "merge", [source.runs for source in others])
         clear_leftovers(writer)
         for name in own.damaged_shards if own else ():
             set_aside(writer, name)
         for source in sorted(others, key=_preference, reverse=True):
             copy_new_blocks(source.storage, writer, ledger)
+        analysis = _pooled_analysis(manifest, ledger, sources)
+        write_basis(writer, manifest, analysis.basis)
         write_manifest(writer, manifest)
         write_spec(writer, manifest)
         compact(writer)
-        analysis = Analysis.of(manifest, ledger, sorted({failure for s in sources for failure in s.failures}))
         records.write_failures(writer, analysis.failures)
-        history = records.extend_history(writer, analysis.fit_tables["fits"], run=run, rounds=analysis.planner.rounds)
+        history = records.extend_history(writer, analysis.fit_tables["fits"], run=run, rounds=analysis.basis.rounds)
         results = analysis.results(str(target), history)
         if lost := losses(earlier_tables, tables_of(results)):
             log.warning("The pooled tables hold less than those that %s had (%s). No tally was deleted.", target, lost)
@@ -102,15 +107,30 @@ def _read_idle(storage: Storage) -> _Source:
 
 
 def _read(storage: Storage) -> _Source:
-    manifest, runs = read_manifest(storage), records.read_runs(storage, strict=True)
-    failures, (ledger, damaged) = records.read_failures(storage), read_shards(storage)
-    return _Source(storage, manifest, runs, failures, ledger, damaged, frozenset(records.numpy_versions(runs)))
+    analysis, damaged = read_folder(storage)
+    runs = records.read_runs(storage, strict=True)
+    return _Source(storage, analysis, runs, damaged, frozenset(records.numpy_versions(runs)))
+
+
+def _pooled_analysis(manifest: Manifest, ledger: Ledger, sources: list[_Source]) -> Analysis:
+    """Finished folders bring their own bases. If one is unfinished, the planner says what the pool still lacks."""
+    failures = sorted({failure for source in sources for failure in source.analysis.failures})
+    bases = [source.analysis.basis for source in sources]
+    basis = Basis({}, rounds=max(basis.rounds for basis in bases))
+    if failures or any(basis.unsettled for basis in bases):
+        basis = planned_basis(manifest.sweeps, ledger, failures)
+    if basis.unsettled or not basis.used:
+        for other in bases:
+            basis = basis.also_using(other.used)
+    return Analysis(manifest, ledger, basis.within(ledger), failures)
 
 
 def _missing_tallies(source: _Source) -> str:
     """A message if the folder's tables rest on tallies that it does not have, and else nothing."""
-    storage, analysis = source.storage, Analysis.of(source.manifest, source.ledger, source.failures)
-    lost = analysis.unsettled and shortfall(storage, analysis.results(str(storage), records.read_history(storage)))
+    storage, analysis = source.storage, source.analysis
+    lost = analysis.basis.unsettled and shortfall(
+        storage, analysis.results(str(storage), records.read_history(storage))
+    )
     if not lost:
         return ""
     return (
@@ -128,14 +148,14 @@ def _preference(source: _Source) -> tuple[list[int], list[str]]:
 def _pooled_manifest(sources: list[_Source], target: Storage) -> Manifest:
     sweeps: list[Sweep] = []
     for source in sources:
-        manifest = source.manifest.rebased(source.storage.base, target.base)
+        manifest = source.analysis.manifest.rebased(source.storage.base, target.base)
         sweeps += [sweep for sweep in manifest.sweeps if sweep not in sweeps]
         if clashes := conflicts(Manifest(manifest.name, tuple(sweeps)).titles()):
             raise InputError(
                 f"{source.storage} conflicts with an earlier folder on {clashes[0]}: the plug-in, input file, sampler "
                 "or algorithm version differs. Run one of them again so that they match."
             )
-    return Manifest(sources[0].manifest.name, tuple(sorted(sweeps, key=lambda sweep: sweep.seed)))
+    return Manifest(sources[0].analysis.manifest.name, tuple(sorted(sweeps, key=lambda sweep: sweep.seed)))
 
 
 def _check_blocks(sources: list[_Source]) -> None:
@@ -143,9 +163,9 @@ def _check_blocks(sources: list[_Source]) -> None:
     longest: dict[SeededCell, _Source] = {}
     versions = set[str]()
     for source in sources:
-        for key, cell_tallies in source.ledger.items():
+        for key, cell_tallies in source.analysis.ledger.items():
             earlier = longest.setdefault(key, source)
-            other = earlier.ledger[key]
+            other = earlier.analysis.ledger[key]
             if other is not cell_tallies and not _same_tallies(cell_tallies, other):
                 if len(source.numpy | earlier.numpy) < 2 or not _same_trials(cell_tallies, other):
                     raise InputError(

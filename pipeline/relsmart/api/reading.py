@@ -9,13 +9,14 @@ import polars as pl
 
 from relsmart.model.bulk import bulk
 from relsmart.model.manifest import Manifest, Sweep
+from relsmart.planning.planner import planned_basis
 from relsmart.specs.loading import validate_blowup
 from relsmart.store import records
+from relsmart.store.contents import read_folder, upgrade
 from relsmart.store.file_store import StorageError
 from relsmart.store.folder import check_layout
 from relsmart.store.lease import holder, lease
 from relsmart.store.manifest_file import read_manifest, run_command, write_spec
-from relsmart.store.shards import read_ledger
 from relsmart.store.storage import FolderLike, Storage
 from relsmart.store.stored_tables import losses, read_tables, shortfall, tables_of, write_tables
 from relsmart.tables import summary
@@ -55,21 +56,20 @@ def fit(folder: FolderLike, *, level: Values = None, alpha: Values = None, eta: 
     storage = Storage(folder)
     changes = {key: v for key, v in {"level": level, "alpha": alpha, "eta": eta}.items() if v is not None}
     analysis = stored = _analyse(storage)
-    if changes:
-        sweeps = tuple(_retarget(sweep, changes) for sweep in stored.manifest.sweeps)
-        analysis = Analysis.of(replace(stored.manifest, sweeps=sweeps), stored.planner.ledger, stored.failures)
-        if analysis.unsettled:
-            used = analysis.planner.used
-            used.update({key: n for key, n in stored.planner.used.items() if n > used.get(key, 0)})
+    sweeps = tuple(_retarget(sweep, changes) for sweep in stored.manifest.sweeps) if changes else ()
+    if changes and sweeps != stored.manifest.sweeps:
+        basis = planned_basis(sweeps, stored.ledger, stored.failures)
+        basis = basis.also_using(stored.basis.used) if basis.unsettled else basis
+        analysis = Analysis(replace(stored.manifest, sweeps=sweeps), stored.ledger, basis, stored.failures)
     results = analysis.results(str(storage), records.read_history(storage))
     picked = results.where(**where)  # a bad pick is refused before anything is written
     if not changes:
-        _store_tables(storage, stored.manifest, results)
+        _store_tables(storage, stored, results)
     if results.cells_left:
         log.warning(
             "The stored cells cannot answer in full: %d cell(s) on %d curve(s) need trials first. %s",
             results.cells_left,
-            len({id_ for id_, _ in analysis.unsettled}),
+            len({id_ for id_, _ in analysis.basis.unsettled}),
             _how_to_complete(storage, stored.manifest, analysis.manifest, list(changes)),
         )
     return picked
@@ -130,7 +130,7 @@ def status(folder: FolderLike) -> Status:
 
 
 def _analyse(storage: Storage) -> Analysis:
-    return Analysis.of(read_manifest(storage), read_ledger(storage), records.read_failures(storage))
+    return read_folder(storage)[0]
 
 
 def _retarget(sweep: Sweep, changes: dict[str, float | Sequence[float]]) -> Sweep:
@@ -160,21 +160,22 @@ def _how_to_complete(storage: Storage, stored: Manifest, asked: Manifest, keys: 
     return f"Run:\n  {command(both)}"
 
 
-def _store_tables(storage: Storage, manifest: Manifest, results: Results) -> None:
+def _store_tables(storage: Storage, analysis: Analysis, results: Results) -> None:
     """Write the tables that differ, unless a run is about to, the folder is read-only, or something would be lost."""
     if holder(storage) is not None:
         return
     try:
         check_layout(storage)
         with lease(storage) as writer:
-            if read_manifest(storage) != manifest:
+            if read_manifest(storage) != analysis.manifest:
                 return
             old, new = read_tables(storage), tables_of(results)
             if results.cells_left and (lost := losses(old, new)):
                 log.warning(_POORER, storage, lost)
                 return
+            upgrade(writer, analysis)
             write_tables(writer, {name: new[name] for name in new if not (name in old and old[name].equals(new[name]))})
             if SPEC not in storage.names():
-                write_spec(writer, manifest)
+                write_spec(writer, analysis.manifest)
     except (StorageError, InputError) as error:
         log.warning("The stored tables are left as they were. %s", error)

@@ -113,7 +113,7 @@ def _exponent(fit: dict[str, Any]) -> str:
     if fit["predicted"] is not None:
         notes.append(f"as n grows, theory predicts {size(fit['predicted'])}")
     return (
-        f"on {_named(fit, 'instance', 'beta')}, the samples that {fit['learner']} needs grow as the power "
+        f"on {_named(fit, 'instance', 'beta', 'parameters')}, the samples that {fit['learner']} needs grow as the power "
         f"{fixed(fit['exponent'], digits)} of those that {_certifier(fit)} needs to certify, "
         f"over n = {size(fit['n_min'])} to {size(fit['n_max'])} ({'; '.join(notes)})"
     )
@@ -123,7 +123,7 @@ def _largest_need(results: Results) -> list[str]:
     found = results.crossings.drop_nulls("m_learned").sort("m_learned", maintain_order=True)
     return [
         f"no exponent was fitted; the largest need is {row['learner']}'s, about {size(row['m_learned'])} "
-        f"samples on {_named(row, 'instance', 'n', 'beta')} ({row['method']})"
+        f"samples on {_named(row, 'instance', 'n', 'beta', 'parameters')} ({row['method']})"
         for row in found.tail(1).iter_rows(named=True)
     ]
 
@@ -142,7 +142,9 @@ def _left_out(results: Results) -> Table:
     sizes = results.crossings.drop_nulls("certifier").filter(~pl.col("fitted"))
     verdicts = results.fits.select(*FIT_KEY, verdict="status")
     sizes = sizes.join(verdicts, on=FIT_KEY, nulls_equal=True, maintain_order="left")
-    groups = sizes.group_by("instance", "beta", "certifier", "status", "verdict", "learner", maintain_order=True)
+    groups = sizes.group_by(
+        "instance", "beta", "parameters", "certifier", "status", "verdict", "learner", maintain_order=True
+    )
     ranges = groups.agg(first=pl.col("n").min(), last=pl.col("n").max(), count=pl.col("n").n_unique())
     shared = ranges.group_by(pl.exclude("learner"), maintain_order=True).agg(pl.col("learner").str.join(", "))
     rows = []
@@ -152,7 +154,7 @@ def _left_out(results: Results) -> Table:
         extent = size(row["first"]) + ("" if row["count"] == 1 else f" to {size(row['last'])} ({row['count']} sizes)")
         rows.append(
             [
-                _named(row, "instance", "beta", "learner", "certifier"),
+                _named(row, "instance", "beta", "parameters", "learner", "certifier"),
                 extent,
                 reason,
             ]

@@ -13,12 +13,16 @@ from relsmart.execution import failures
 from relsmart.execution.dispatch import Dispatcher
 from relsmart.execution.engine import Engine
 from relsmart.execution.stalls import describe_stalls
+from relsmart.model.basis import Basis
 from relsmart.model.bulk import bulk
+from relsmart.model.failures import Failure
 from relsmart.model.ledger import Tallies
 from relsmart.planning.catalog import build_catalog
-from relsmart.planning.planner import Demand, Planner
+from relsmart.planning.planner import Demand, Planner, planned_basis
 from relsmart.specs.loading import DEFAULT_PRESET, SpecLike, load_spec
 from relsmart.store import records
+from relsmart.store.basis_file import write_basis
+from relsmart.store.contents import upgrade_records
 from relsmart.store.folder import check_layout, check_writable, clear_leftovers
 from relsmart.store.lease import lease
 from relsmart.store.manifest_file import write_manifest, write_spec
@@ -40,6 +44,7 @@ from relsmart_core.intervals import TRIALS
 
 _FLUSH_SECONDS = 2.0
 _TICK_SECONDS = 0.25
+_BASIS_COST_RATIO = 20
 
 log = logging.getLogger("relsmart")
 
@@ -89,9 +94,10 @@ class Session:
         self.manifest = self._catalog.manifest.rebased(None, self.storage.base)
         check_layout(self.storage)
         self._titles = {id_: title for title, id_ in self.manifest.titles()}
-        self._failures: list[records.Failure] = []
+        self._failures: list[Failure] = []
         self._stalls: list[str] = []
         self._stopped = False
+        self._basis_due = 0.0
         self._damaged_shards: list[str] = []
         self._run: int | None = None
 
@@ -123,7 +129,7 @@ class Session:
         self._planner = Planner(self.manifest.sweeps, ledger, refine=self.refine)
         self._demands = self._planner.advance()
         earlier = records.read_failures(self.storage)
-        self._failures = list(failures.standing(earlier, self._replayed(earlier)))
+        self._failures = list(self._basis(earlier, refine=self.refine).standing(earlier, ledger)) if earlier else []
         if ledger and self._demands:
             announce_numpy(records.read_runs(self.storage))
         return len({demand.key for demand in self._demands})
@@ -170,10 +176,9 @@ class Session:
         self._begin()
         self._record_manifest()
         compact(self._writer)
-        if self.refine or self._failures:
-            self.analysis = Analysis.of(self.manifest, self._planner.ledger, self._failures)
-        else:
-            self.analysis = Analysis(self.manifest, self._planner, self._failures)
+        basis = self._basis(self._failures)
+        write_basis(self._writer, self.manifest, basis)
+        self.analysis = Analysis(self.manifest, self._planner.ledger, basis, self._failures)
         self._earlier_tables = read_tables(self.storage)
         write_tables(self._writer, self.analysis.cell_tables)
 
@@ -195,6 +200,7 @@ class Session:
     def _begin(self) -> int:
         """Make the run's first changes to the folder, once, and give the run's number."""
         if self._run is None:
+            upgrade_records(self._writer, self._stored)
             self._record_manifest(rewrite_spec=True)  # a kill may have come between the manifest and its spec
             self._run = records.record_run(self._writer, self.manifest, "run")
             records.write_failures(self._writer, self._failures)
@@ -206,7 +212,7 @@ class Session:
 
     def _record_manifest(self, *, rewrite_spec: bool = False) -> None:
         if self.refine:
-            self.manifest = self.manifest.with_rounds(self._replayed(self._failures).rounds)
+            self.manifest = self.manifest.with_rounds(self._basis(self._failures, refine=True).rounds)
         if self.manifest != self._stored:
             write_manifest(self._writer, self.manifest)
         if self.manifest != self._stored or rewrite_spec:
@@ -225,12 +231,17 @@ class Session:
         if stalls != self._stalls:
             records.write_stalls(self._writer, stalls)
         self._failures, self._stalls = failed, stalls
+        self._store_basis()
 
-    def _replayed(self, failed: Sequence[records.Failure]) -> Planner:
-        """The planner that a reader of the folder gets. The run's own tries the failed cells of earlier runs again."""
-        if not failed:
-            return self._planner
-        blocks = failures.failed_blocks(failed)
-        planner = Planner(self.manifest.sweeps, self._planner.ledger, refine=self.refine, failed=blocks)
-        planner.advance()
-        return planner
+    def _store_basis(self) -> None:
+        """Let readers follow the run, for a small share of its time. Further rounds show only when it ends."""
+        start = monotonic()
+        if start >= self._basis_due:
+            write_basis(self._writer, self.manifest, self._basis(self._failures))
+            self._basis_due = start + _BASIS_COST_RATIO * (monotonic() - start)
+
+    def _basis(self, failed: Sequence[Failure], *, refine: bool = False) -> Basis:
+        """What the tables rest on. The run's own planner differs if it refines further, or tries failed cells again."""
+        if failed or refine != self.refine:
+            return planned_basis(self.manifest.sweeps, self._planner.ledger, failed, refine=refine)
+        return self._planner.basis()

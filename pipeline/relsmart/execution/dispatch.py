@@ -16,7 +16,6 @@ from relsmart.execution.worker import PATIENCE_SECONDS, BatchResult, BlockRange,
 from relsmart.model.ledger import Paused, SeededCell, Tallies
 from relsmart.planning.blocks import layout
 from relsmart.planning.planner import CurveJob, Demand, Planner
-from relsmart.planning.stopping import trials_to_prove_below
 from relsmart.plugins.shipping import dumps
 from relsmart_core.protocols import Curve
 from relsmart_core.registry import PROBLEMS
@@ -78,7 +77,6 @@ class Dispatcher:
         self._tickets = count()
         self._checked = -inf
         self._warned: set[str] = set()
-        self._warned_of_trials = False
         self._attempts = Counter[SeededCell]()
         self._asked: dict[SeededCell, int] = {}
         self._owed: dict[SeededCell, int] = {}
@@ -117,8 +115,6 @@ class Dispatcher:
             if key in self.faults and key not in self._owed:
                 continue
             route = self._batcher.route(key)
-            if job.sweep.m is None and job.sweep.trials and route.method != "exact":
-                self._check_trials(job, layout(route).end(layout(route).blocks_for(trials)))
             cell_tallies = self._planner.ledger.get(key)
             first = max(self._asked.get(key, 0), cell_tallies.blocks if cell_tallies else 0)
             stop = 1 if route.method == "exact" else layout(route).blocks_for(trials)
@@ -130,19 +126,6 @@ class Dispatcher:
             self._asked[key] = max(first, stop)
             self._waiting[key].append(job)
             self._blocked[job] += 1
-
-    def _check_trials(self, job: CurveJob, trials: int) -> None:
-        """Warn of a search that has so few trials that it must climb to the largest m in vain."""
-        if self._warned_of_trials or job.threshold is None:
-            return
-        needed = trials_to_prove_below(job.threshold, job.delta)
-        if trials <= needed // 2:
-            self._warned_of_trials = True
-            log.warning(
-                "With trials = %d, sampling cannot prove the %s to be below %.3g at any m, so its search can find no "
-                "crossing. Use trials = %d or more, or a precision.",
-                *(job.sweep.trials, self._names[job.curve.id], job.threshold, 2 * needed),
-            )
 
     def _missing(self, block_range: BlockRange) -> Iterable[BlockRange]:
         """The parts of a range that are not stored already, beyond a gap that a kill left."""

@@ -65,7 +65,7 @@ def run_batch(curves: dict[str, bytes], ranges: list[BlockRange], begun: Paused)
             route = _curve(curves[key[1]]).route(key[2])
             cell, blocks = _prepared(curves[key[1]], key[2]), layout(route)
             bias = 0.0 if isinstance(cell, Exact) else float(cell.bias)
-            provenance = Provenance(route.method, route.bound, bias, float(cell.ripple))
+            provenance = Provenance(route.method, route.bound, bias, float(cell.ripple), _lower_end(cell))
             while block < stop and (block == first or perf_counter() <= deadline):
                 sums = run_block(cell, blocks, key, block, begun=earlier.get(block), deadline=deadline)
                 if 0 < sums[0, TRIALS] < blocks.size(block):
@@ -80,6 +80,12 @@ def run_batch(curves: dict[str, bytes], ranges: list[BlockRange], begun: Paused)
         if done:
             tallies.append(Tallies(key, first, np.array(done), provenance, cell.targets))
     return BatchResult(tallies, paused, faults, undone, perf_counter() - start)
+
+
+def _lower_end(cell: Experiment | Exact) -> float | None:
+    if cell.at_least is not None and not 0 <= cell.at_least <= 1:
+        raise ValueError(f"The cell has at_least = {cell.at_least}, which must lie between 0 and 1.")
+    return None if cell.at_least is None else float(cell.at_least)
 
 
 @lru_cache(maxsize=256)

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
 
 from relsmart.values.display import size
+from relsmart.values.parameters import NO_PARAMETERS, in_words
 
 COLUMN_INCHES = 3.4
 GUIDE = "#767676"
@@ -81,7 +82,9 @@ def describe(values: Mapping[str, Any]) -> str:
     >>> describe({"instance": "minority", "beta": 0.1, "learner": "erm", "certifier": "paper"})
     'minority, β = 0.1, erm vs paper'
     """
-    given = {key: value for key, value in values.items() if value is not None}
+    given = {key: value for key, value in values.items() if value is not None and value != NO_PARAMETERS}
+    if "parameters" in given:
+        given["parameters"] = in_words(given["parameters"])
     if "instance" in given:
         given.pop("problem", None)
     if "learner" in given and "certifier" in given:

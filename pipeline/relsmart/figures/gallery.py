@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 
 from relsmart.figures import plots
 from relsmart.figures.canvas import describe, make_room, new_figure, print_style, render
+from relsmart.model.schemas import SERIES
 from relsmart.tables.results import Results
 
 MOST_PANELS = 12
 FORMATS = ("pdf", "svg", "png")
-_SETTING = ("problem", "instance", "beta")
 _GOAL = ("level", "alpha", "eta")
 
 
@@ -37,9 +37,9 @@ class Drawing(NamedTuple):
 def sections(results: Results) -> list[Section]:
     """The kinds of figure that have something to show. With several goals, the fits shown are the first's."""
     crossings, fits = results.crossings, results.fits
-    cells = pl.concat([table.drop_nulls("lo").select(_SETTING) for table in (results.errors, results.certificates)])
-    runs = results.history.filter(plots.HAS_SLOPE).filter(pl.col("run").n_unique().over(_SETTING) > 1)
-    etas = crossings.drop_nulls(["ceiling", "m_learned"]).filter(pl.col("eta").n_unique().over(_SETTING) > 1)
+    cells = pl.concat([table.drop_nulls("lo").select(SERIES) for table in (results.errors, results.certificates)])
+    runs = results.history.filter(plots.HAS_SLOPE).filter(pl.col("run").n_unique().over(SERIES) > 1)
+    etas = crossings.drop_nulls(["ceiling", "m_learned"]).filter(pl.col("eta").n_unique().over(SERIES) > 1)
     paired = _paired(results)
     found = [
         Section(
@@ -66,21 +66,21 @@ def sections(results: Results) -> list[Section]:
             "Sample need beside the ceiling of Theorem 3.2",
             "At the largest n. The gap between the two is the slack that the theorem's constants leave.",
             plots.plot_need,
-            _panels(etas, _SETTING),
+            _panels(etas, SERIES),
         ),
         Section(
             "exponents",
             "Exponent against β",
             "Bars are 95% intervals for the slope over the sizes fitted, and are often smaller than the markers.",
             plots.plot_exponents,
-            _panels(fits.filter(plots.HAS_SLOPE).drop_nulls("beta"), _SETTING[:2], goal=True),
+            _panels(fits.filter(plots.HAS_SLOPE).drop_nulls("beta"), SERIES[:2], goal=True),
         ),
         Section(
             "local-slopes",
             "Local slope against n",
             "The slope between neighbouring sizes. Where it still drifts, the exponent has not reached its limit.",
             plots.plot_local_slopes,
-            _panels(crossings.filter("fitted").drop_nulls("local_slope"), _SETTING, goal=True),
+            _panels(crossings.filter("fitted").drop_nulls("local_slope"), SERIES, goal=True),
         ),
         Section(
             "curves",
@@ -89,14 +89,14 @@ def sections(results: Results) -> list[Section]:
             "the threshold, so some intervals are wide. Lines only join the points. A certificate must come down "
             "to the level, and an error to α·level + η.",
             plots.plot_curves,
-            _panels(cells, _SETTING),
+            _panels(cells, SERIES),
         ),
         Section(
             "history",
             "From run to run",
             "Each run's exponent and 95% interval, as a difference from the latest exponent.",
             plots.plot_history,
-            _panels(runs, _SETTING, goal=True),
+            _panels(runs, SERIES, goal=True),
         ),
     ]
     return [section for section in found if section.panels]
@@ -127,7 +127,7 @@ def blowup_png(results: Results) -> bytes:
 
 
 def _paired(results: Results) -> list[dict[str, Any]]:
-    return _panels(results.crossings.filter("fitted"), _SETTING, goal=True)
+    return _panels(results.crossings.filter("fitted"), SERIES, goal=True)
 
 
 def _panels(rows: pl.DataFrame, keys: Any, *, goal: bool = False) -> list[dict[str, Any]]:

@@ -24,7 +24,7 @@ HAS_SLOPE = pl.col("hi").is_finite()
 """The fits that can be drawn with an interval. Those that are not ``ok`` are marked."""
 
 _BOTH_CROSS = pl.col("m_certified").is_not_null() & pl.col("m_learned").is_not_null()
-_SETTING = ("instance", "beta")
+_SETTING = ("instance", "beta", "parameters")
 _VISIBLE = 0.01  # a change in an error
 _DASHES, _DOTS, _DASH_DOTS = (0, (4, 3)), (0, (1, 2)), (0, (5, 1.5, 1, 1.5))
 _PREDICTED: dict[str, Any] = {"color": "black", "linewidth": 0.5, "linestyle": _DASHES, "label": "predicted"}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from relsmart.planning.search import Bracket
+from relsmart.model.brackets import Bracket
 from relsmart_core.exponents import Slope, bracketed_slope
 
 MIN_SIZES = 3

@@ -1,12 +1,15 @@
 """The tallies seen so far, in memory. A block counts once, however often it arrives."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from relsmart_core.errors import InputError
 from relsmart_core.protocols import Floats
+
+_CHUNK_TALLIES = 2**16
 
 
 class Cell(NamedTuple):
@@ -27,7 +30,7 @@ class Cell(NamedTuple):
 
 
 SeededCell = tuple[int, str, int]
-"""The seed, the curve's id and m."""
+"""A cell under one seed: the seed, the curve's id and m."""
 
 
 class Provenance(NamedTuple):
@@ -37,6 +40,7 @@ class Provenance(NamedTuple):
     bound: str
     bias: float
     ripple: float
+    at_least: float | None = None
 
 
 class Tallies(NamedTuple):
@@ -98,3 +102,15 @@ class Ledger(dict[SeededCell, CellTallies]):
         if cell_tallies is None:
             cell_tallies = self[tallies.key] = CellTallies(tallies)
         cell_tallies.add(tallies.first, tallies.sums)
+
+
+def stacked(arrays: dict[int, Floats]) -> Iterator[tuple[list[int], Floats]]:
+    """Arrays of one shape stacked, with their keys, in ranges that fit a processor's cache."""
+    by_shape = defaultdict(list)
+    for key, array in arrays.items():
+        by_shape[array.shape].append(key)
+    for keys in by_shape.values():
+        step = max(1, 4 * _CHUNK_TALLIES // arrays[keys[0]].size)
+        for start in range(0, len(keys), step):
+            members = keys[start : start + step]
+            yield members, np.array([arrays[key] for key in members])

@@ -1,21 +1,26 @@
 """What a results folder knows about its sweeps: enough to plan and fit them without any plug-in or input."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from relsmart.planning.search import coarse_grid
 from relsmart.specs.spec import Goal
+from relsmart.values.parameters import NO_PARAMETERS, in_words
 from relsmart.values.paths import rebased
 
-FORMAT = 1
+FORMAT = 2
 Role = Literal["learner", "certifier"]
 
 
 @dataclass(frozen=True, slots=True)
 class CurveRecord:
-    """A learner or certifier on one instance. `id` hashes all that affects its cells, m apart."""
+    """A learner or certifier on one instance. `id` hashes all that affects its cells, m apart.
+
+    `built_in` says that the name means what it does in the manual. A plug-in may call itself ``oig`` too.
+    """
 
     id: str
     role: Role
@@ -24,6 +29,7 @@ class CurveRecord:
     reach: int
     seams: tuple[int, ...]
     restricted: bool = False
+    built_in: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,10 +45,12 @@ class InstanceRecord:
     predicted: tuple[tuple[str, str, float], ...]
     paper_bound: float | None
     landmarks: tuple[int, ...]
+    parameters: str = NO_PARAMETERS
 
-    def grid(self, curve: CurveRecord) -> list[int]:
-        """Where a search starts."""
-        return sorted({*coarse_grid(self.horizon, curve.reach), *curve.seams})
+    @property
+    def series(self) -> tuple[str, str, float | None, str]:
+        """All that tells instances apart, but n. A fit runs over the sizes of one series."""
+        return self.problem, self.label, self.beta, self.parameters
 
     @property
     def learners(self) -> list[CurveRecord]:
@@ -80,7 +88,7 @@ class Sweep:
 
 
 class CurveTitle(NamedTuple):
-    """The rows of the tables that a curve fills. One place holds one identity."""
+    """How the tables name a curve. In one folder, a title belongs to one id."""
 
     problem: str
     instance: str
@@ -88,14 +96,18 @@ class CurveTitle(NamedTuple):
     beta: float | None
     role: Role
     name: str
+    parameters: str
 
     @classmethod
     def of(cls, instance: InstanceRecord, curve: CurveRecord) -> "CurveTitle":
-        return cls(instance.problem, instance.label, instance.n, instance.beta, curve.role, curve.name)
+        return cls(
+            instance.problem, instance.label, instance.n, instance.beta, curve.role, curve.name, instance.parameters
+        )
 
     def __str__(self) -> str:
         beta = "" if self.beta is None else f", beta = {self.beta:g}"
-        return f"{self.role} {self.name} on {self.instance} (n = {self.n:.6g}{beta})"
+        parameters = "" if self.parameters == NO_PARAMETERS else f", {in_words(self.parameters)}"
+        return f"{self.role} {self.name} on {self.instance} (n = {self.n:.6g}{beta}{parameters})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +144,27 @@ class Manifest:
 
 
 def conflicts(titles: Iterable[tuple[CurveTitle, str]]) -> list[CurveTitle]:
-    """The places that appear with more than one identity."""
+    """The titles that appear with more than one identity."""
     seen: dict[CurveTitle, str] = {}
     return list(dict.fromkeys(title for title, id_ in titles if seen.setdefault(title, id_) != id_))
+
+
+class Comparison(NamedTuple):
+    """A learner and a certifier on one instance. A search with no certifier still finds the learner's crossing."""
+
+    instance: InstanceRecord
+    learner: CurveRecord
+    certifier: CurveRecord | None
+    goal: Goal
+
+
+def group_into_fits(sweeps: Iterable[Sweep]) -> dict[tuple[Any, ...], list[Comparison]]:
+    """For each fit, by its values of `schemas.FIT_KEY`, the comparison at each of its sizes in order."""
+    groups: dict[tuple[Any, ...], dict[int, Comparison]] = defaultdict(dict)
+    for sweep in sweeps:
+        for instance in sorted(sweep.instances, key=lambda instance: instance.n):
+            certifiers: list[CurveRecord | None] = [*instance.certifiers] or ([None] if sweep.m is None else [])
+            for goal, certifier, learner in product(sweep.goals, certifiers, instance.learners):
+                key = (*instance.series, learner.name, certifier and certifier.name, *goal)
+                groups[key][instance.n] = Comparison(instance, learner, certifier, goal)
+    return {key: [by_size[n] for n in sorted(by_size)] for key, by_size in groups.items()}

@@ -1,5 +1,8 @@
 """The columns of the result tables. `docs/results.md` says what each means."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import polars as pl
 
 _TEXT, _NUMBER = pl.String(), pl.Float64()
@@ -14,13 +17,26 @@ _CELL = _INSTANCE | _columns(_NUMBER, "n beta m")
 _PAIR = _columns(_TEXT, "learner certifier") | _columns(_NUMBER, "level alpha eta")
 _QUALITY = _columns(_TEXT, "method bound status")
 _GROUNDS = _columns(_TEXT, "soundness detail")
+_PARAMETERS = _columns(_TEXT, "parameters")
 _TRIALS = _columns(pl.Int64(), "trials")
 
 ERRORS = pl.Schema(
-    _CELL | {"learner": _TEXT} | _columns(_NUMBER, "error lo hi") | {"worst_target": _TEXT} | _TRIALS | _QUALITY
+    _CELL
+    | {"learner": _TEXT}
+    | _columns(_NUMBER, "error lo hi")
+    | {"worst_target": _TEXT}
+    | _TRIALS
+    | _QUALITY
+    | _PARAMETERS
 )
 CERTIFICATES = pl.Schema(
-    _CELL | _columns(_TEXT, "certifier learner") | _columns(_NUMBER, "rate lo hi") | _TRIALS | _QUALITY | _GROUNDS
+    _CELL
+    | _columns(_TEXT, "certifier learner")
+    | _columns(_NUMBER, "rate lo hi")
+    | _TRIALS
+    | _QUALITY
+    | _GROUNDS
+    | _PARAMETERS
 )
 CROSSINGS = pl.Schema(
     _INSTANCE
@@ -31,6 +47,7 @@ CROSSINGS = pl.Schema(
     | {"fitted": pl.Boolean()}
     | _QUALITY
     | _GROUNDS
+    | _PARAMETERS
 )
 FITS = pl.Schema(
     _INSTANCE
@@ -40,6 +57,7 @@ FITS = pl.Schema(
     | _columns(pl.Int64(), "sizes trials")
     | _QUALITY
     | _GROUNDS
+    | _PARAMETERS
 )
 HISTORY = pl.Schema({"run": pl.Int64(), "finished": pl.Datetime("us", "UTC"), "rounds": pl.Int64(), **FITS})
 
@@ -49,8 +67,22 @@ METHODS = ("exact", "literal", "profile", "asymptotic")
 SOUNDNESS = ("proved", "family-only", "assumed", "unproved", "unsound")
 """From the best founded to the worst."""
 
-FIT_KEY = ("problem", "instance", "beta", "learner", "certifier", "level", "alpha", "eta")
+SERIES = ("problem", "instance", "beta", "parameters")
+"""The columns that, with n, tell one instance from another."""
+
+FIT_KEY = (*SERIES, "learner", "certifier", "level", "alpha", "eta")
 """The columns that tell one fit from another. With n, they tell one crossing from another."""
 
 NO_CERTIFICATES, NO_CROSSINGS, NO_FITS, NO_HISTORY = map(pl.Schema.to_frame, (CERTIFICATES, CROSSINGS, FITS, HISTORY))
 """Tables with no rows. Cloning one is far quicker than building it, which shows in a loop over tiny specs."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ResultTables:
+    """The four tables, and a spec that gives them."""
+
+    errors: pl.DataFrame
+    certificates: pl.DataFrame
+    crossings: pl.DataFrame
+    fits: pl.DataFrame
+    spec: dict[str, Any]

@@ -1,23 +1,22 @@
 """From a spec to its curves, each with the identity that its tallies are stored under."""
 
-import json
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
-from hashlib import sha256
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from itertools import product
 from math import prod
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from relsmart.model.manifest import CurveRecord, CurveTitle, InstanceRecord, Manifest, Role, Sweep, conflicts
 from relsmart.planning.footprint import Footprint
+from relsmart.planning.identity import array_digest, curve_id, instance_digest, instance_identity
 from relsmart.planning.search import TYPICAL_PROBES
 from relsmart.plugins.importing import installed
 from relsmart.plugins.loading import Plugin, is_plugin, load_plugin
 from relsmart.plugins.shipping import with_modules
 from relsmart.specs.spec import DEFAULT_PRECISION, Spec, SweepSpec
+from relsmart.values.parameters import as_text
 from relsmart.values.sources import FileMarginal, Source, without_source
 from relsmart_core.errors import InputError, unknown
 from relsmart_core.marginals import Marginal
@@ -50,11 +49,11 @@ def build_catalog(spec: Spec) -> Catalog:
     if cells > MAX_CELLS:
         raise InputError(
             f"The spec has {cells:,} cells (a search counts as {TYPICAL_PROBES}), and the limit is "
-            f"{MAX_CELLS:,}. Use fewer values of n, beta, m or seed, or split it over several folders."
+            f"{MAX_CELLS:,}. Use fewer values of n, beta, m, seed or a parameter, or split it over several folders."
         )
     footprint = Footprint()
     for builder in builders:
-        roles = [role for role, _ in builder.cast]
+        roles = [role for role, _ in builder.measured]
         footprint.add_tables(
             builder.spec,
             instances=builder.instances,
@@ -72,10 +71,6 @@ def build_catalog(spec: Spec) -> Catalog:
     return Catalog(manifest, {id_: curve for builder in builders for id_, curve in builder.curves.items()})
 
 
-def _digest(value: Any) -> str:
-    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
-
-
 def _resolve(given: Any) -> Plugin:
     """A built-in is a plug-in with no object, identified by its name."""
     return load_plugin(given) if is_plugin(given) else Plugin(given, None, given)
@@ -85,7 +80,9 @@ class _Builder:
     def __init__(self, spec: SweepSpec) -> None:
         self.spec = spec
         self.curves: dict[str, Curve] = {}
-        self.instances = prod(len(axis or [None]) for axis in (spec.n, spec.beta, spec.marginal))
+        self.instances = prod(
+            len(axis or [None]) for axis in (spec.n, spec.beta, spec.marginal, *spec.parameters.values())
+        )
         marginals = (*(spec.marginal or ()), *(spec.family if isinstance(spec.family, tuple) else ()))
         self.files_read = [marginal.summary for marginal in marginals if isinstance(marginal, FileMarginal)]
         self.source = _resolve(spec.problem)
@@ -95,15 +92,17 @@ class _Builder:
         self._check_keys()
         learners = self.problem.learners if spec.learners is None else spec.learners
         certifiers = self.problem.certifiers if spec.certifiers is None else spec.certifiers
-        self.cast: list[tuple[Role, Plugin]] = [("learner", _resolve(entry)) for entry in learners]
-        self.cast += [("certifier", _resolve(entry)) for entry in certifiers]
-        if not self.cast:
+        self.measured: list[tuple[Role, Plugin]] = [("learner", _resolve(entry)) for entry in learners]
+        self.measured += [("certifier", _resolve(entry)) for entry in certifiers]
+        if not self.measured:
             raise InputError("learners and certifiers are both empty; name at least one to measure.")
 
     def cells(self) -> int:
         spec = self.spec
         goals = len(spec.blowup.goals)
-        return len(spec.seed) * self.instances * len(self.cast) * (len(spec.m) if spec.m else TYPICAL_PROBES * goals)
+        return (
+            len(spec.seed) * self.instances * len(self.measured) * (len(spec.m) if spec.m else TYPICAL_PROBES * goals)
+        )
 
     def sweeps(self, footprint: Footprint) -> Iterator[Sweep]:
         """One class at a time is held as a matrix: long enough to digest it, and to pack it for its curves."""
@@ -114,17 +113,14 @@ class _Builder:
         variants = list(self._variants())
         by_size: list[tuple[InstanceRecord, ...]] = []
         for number, n in enumerate(sizes := spec.n or (None,), 1):
-            setting, content = self._class(n)
+            setting = self._class(n)
             targets = None
             if setting.hypotheses is not None:
                 targets, points = setting.hypotheses.shape
                 footprint.add_class(targets, points, copies=len(variants), larger_sizes=len(sizes) - number)
             elif n is not None and self.source.value is None and self.source.name in _LISTED_SIZES:
                 targets = _LISTED_SIZES[self.source.name](n)
-            instances = tuple(
-                self._instance_record(replace(setting, **keys), f"{shared}/{content}/{setting.n}/{keys['beta']!r}")
-                for keys, shared in variants
-            )
+            instances = tuple(self._instance_record(replace(setting, **keys)) for keys in variants)
             if targets is not None:
                 footprint.add_tallies(
                     replace(bare, instances=instances), self.curves, targets=targets, copies=len(spec.seed)
@@ -139,29 +135,32 @@ class _Builder:
             takes.add("n")
             if self.spec.n is None:
                 raise InputError("hypotheses is a function of n, so the spec needs n.")
-        for key in _PROBLEM_KEYS:
-            given = getattr(self.spec, key) is not None
-            if not given and key in self.problem.needs:
-                raise InputError(f"problem = {self.source.name!r} needs {key}; add it to the spec.")
-            if given and key not in takes:
+        given = [key for key in _PROBLEM_KEYS if getattr(self.spec, key) is not None] + list(self.spec.parameters)
+        for key in self.problem.needs:
+            if key not in given:
+                where = "to the spec" if key in _PROBLEM_KEYS else "under [parameters]"
+                raise InputError(f"problem = {self.source.name!r} needs {key}; add it {where}.")
+        for key in given:
+            if key not in takes:
+                misplaced = key in SweepSpec.model_fields and key in self.spec.parameters
+                advice = "move it above [parameters]" if misplaced else "remove it"
                 raise InputError(
-                    f"problem = {self.source.name!r} has no {key}; remove it. It takes {', '.join(sorted(takes))}."
+                    f"problem = {self.source.name!r} has no {key}; {advice}. It takes {', '.join(sorted(takes))}."
                 )
 
-    def _variants(self) -> Iterator[tuple[dict[str, Any], str]]:
-        """Each marginal with each beta, as keys of a setting, and a digest of all that is the same at every n."""
+    def _variants(self) -> Iterator[dict[str, Any]]:
+        """Each combination of a marginal, a beta and the parameters' values, as keys of a setting."""
         spec = self.spec
         family = tuple(map(without_source, spec.family)) if isinstance(spec.family, tuple) else spec.family
-        family_content = [_content(entry) for entry in family] if isinstance(family, tuple) else family
-        for marginal in map(without_source, spec.marginal or [Marginal()]):
-            shared = _digest([self.source.fingerprint, _content(marginal), family_content, spec.sampler])
-            for beta in spec.beta or [None]:
-                yield {"beta": beta, "marginal": marginal, "family": family}, shared
+        marginals = map(without_source, spec.marginal or [Marginal()])
+        for marginal, beta, *values in product(marginals, spec.beta or [None], *spec.parameters.values()):
+            parameters = dict(zip(spec.parameters, values, strict=True))
+            yield {"beta": beta, "marginal": marginal, "family": family, "parameters": parameters}
 
-    def _class(self, n: int | None) -> tuple[Setting, str]:
+    def _class(self, n: int | None) -> Setting:
         given = self.spec.hypotheses
         if given is None:
-            return Setting(n=n), ""
+            return Setting(n=n)
         from relsmart.inputs.hypotheses import as_hypotheses, read_class
 
         if isinstance(given, Source):
@@ -171,39 +170,41 @@ class _Builder:
             matrix, names = as_hypotheses(given(n) if callable(given) else given), None
         if n is not None and matrix.shape[1] != n:
             raise InputError(f"n = {n}, but hypotheses has {matrix.shape[1]} columns; give one for each point.")
-        return Setting(hypotheses=matrix, names=names), _digest([_matrix_digest(matrix), names])
+        return Setting(hypotheses=matrix, names=names)
 
-    def _instance_record(self, setting: Setting, content: str) -> InstanceRecord:
+    def _instance_record(self, setting: Setting) -> InstanceRecord:
+        digest = instance_digest(instance_identity(self.source.fingerprint, setting, self.spec.sampler))
+        parameters = as_text(setting.parameters)
         with installed(self.source.modules):
-            instance = self.problem.build(setting)
+            instance = self.problem.build(replace(setting, parameters=deepcopy(setting.parameters)))
         label = instance.label.replace(self.source.name, self._class_name(setting), 1)
         records = {}
-        for role, plugin in self.cast:
+        for role, plugin in self.measured:
             modules = {**self.source.modules, **plugin.modules}
             try:
                 with installed(modules):
                     curve = with_modules(self._curve(instance, role, plugin), modules)
             except InputError as error:
-                title = CurveTitle(self.source.name, label, instance.n, setting.beta, role, plugin.name)
+                title = CurveTitle(self.source.name, label, instance.n, setting.beta, role, plugin.name, parameters)
                 raise InputError(f"Cannot run {title}. {error}") from error
-            identity = f"{content}/{role}/{plugin.name}/{plugin.fingerprint}/{curve.version}"
-            id_ = sha256(identity.encode()).hexdigest()[:16]
+            id_ = curve_id(digest, role=role, name=plugin.name, fingerprint=plugin.fingerprint, version=curve.version)
+            built_in = self.source.value is None and plugin.value is None
             self.curves[id_] = curve
             records[id_] = CurveRecord(
-                id_, role, plugin.name, curve.certifies, curve.reach, curve.seams, curve.restricted
+                id_, role, plugin.name, curve.certifies, curve.reach, curve.seams, curve.restricted, built_in
             )
-        names = {plugin.name for _, plugin in self.cast}
+        names = {plugin.name for _, plugin in self.measured}
         self._check_vouching(instance)
         predicted = tuple((pair[0], pair[1], value) for pair, value in instance.predicted.items() if names >= set(pair))
-        measured = (tuple(records.values()), predicted, instance.paper_bound, instance.landmarks)
-        return InstanceRecord(self.source.name, label, instance.n, setting.beta, instance.horizon, *measured)
+        details = (tuple(records.values()), predicted, instance.paper_bound, instance.landmarks, parameters)
+        return InstanceRecord(self.source.name, label, instance.n, setting.beta, instance.horizon, *details)
 
     def _check_vouching(self, instance: Instance) -> None:
         """The learner that a plug-in certifier names is a built-in or one of this sweep's."""
-        for role, plugin in self.cast:
+        for role, plugin in self.measured:
             named = getattr(plugin.value, "learner", None)
             if role == "certifier" and isinstance(named, str):
-                known = [*instance.learners, *(other.name for part, other in self.cast if part == "learner")]
+                known = [*instance.learners, *(other.name for part, other in self.measured if part == "learner")]
                 if named not in known:
                     hint = "A learner of your own must be among the spec's learners, or be an audit's --learner."
                     raise InputError(f"In the certifier {plugin.name}: {unknown('learner', named, known)} {hint}")
@@ -217,7 +218,7 @@ class _Builder:
             return given.path.name
         if callable(given):
             return str(getattr(given, "__name__", self.source.name))
-        return f"{self.source.name} {_matrix_digest(setting.hypotheses)[:8]}"
+        return f"{self.source.name} {array_digest(setting.hypotheses)[:8]}"
 
     def _curve(self, instance: Instance, role: Role, plugin: Plugin) -> Curve:
         sampler = self.spec.sampler
@@ -235,11 +236,3 @@ class _Builder:
         for m in self.spec.m or (1, last):
             curve.route(m)
         return curve
-
-
-def _matrix_digest(matrix: NDArray[np.bool_]) -> str:
-    return _digest([matrix.shape, sha256(np.packbits(matrix).tobytes()).hexdigest()])
-
-
-def _content(marginal: Marginal) -> str:
-    return _digest(asdict(replace(marginal, name=None)))

@@ -5,19 +5,21 @@ Adaptive precision, the search over m, resuming, topping up and refinement are a
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 from typing import NamedTuple
 
+from relsmart.model.basis import Basis
 from relsmart.model.blowup import Point, fit_exponent
+from relsmart.model.brackets import ABOVE, UNDECIDED, Bracket, bracket, probe_deltas
 from relsmart.model.bulk import bulk
+from relsmart.model.failures import Failure
 from relsmart.model.ledger import Cell, Ledger, SeededCell
-from relsmart.model.manifest import CurveRecord, InstanceRecord, Sweep
-from relsmart.planning.search import ABOVE, MAX_PROBES, TYPICAL_PROBES, UNDECIDED, Bracket, bracket, next_probes
-from relsmart.planning.stopping import DELTA, StoppingRule, judge
+from relsmart.model.manifest import CurveRecord, InstanceRecord, Sweep, group_into_fits
+from relsmart.planning.search import TYPICAL_PROBES, first_probes, next_probes
+from relsmart.planning.stopping import StoppingRule, judge, trials_to_prove_below
 
-PROBE_DELTA = 1e-6
 MAX_DEPTH = 12
 """How often one curve can be refined. Each time halves its precision and tolerance."""
 
@@ -59,6 +61,8 @@ class CurveJob:
     def rule(self, reported: bool) -> StoppingRule:
         sweep = self.sweep
         trials = sweep.trials and sweep.trials * 2**self.depth
+        if trials and sweep.m is None and self.threshold is not None:  # or the search would climb for ever
+            trials = max(trials, trials_to_prove_below(self.threshold, self.delta))
         precision = (sweep.precision or 0) / 2**self.depth
         return StoppingRule(trials, precision, self.threshold, self.delta, reported, sweep.m is None)
 
@@ -119,10 +123,10 @@ class Planner:
         ledger: Ledger,
         *,
         refine: bool = False,
-        failed: Mapping[SeededCell, int] | None = None,
+        failures: Iterable[Failure] = (),
     ) -> None:
         self.ledger = ledger
-        self.failed = dict(failed or {})
+        self.failed = {failure.key: failure.block for failure in failures}
         self.used: dict[SeededCell, int] = {}
         self.rounds = 0
         self._refine = refine
@@ -158,13 +162,16 @@ class Planner:
         )
         return settled, settled + left
 
-    def incomplete(self) -> set[str]:
-        """The curves that are still short of what their sweep asks."""
-        return {t.curve.id for t in self.jobs if t.open or (self._unfinished and t.sweep.rounds > self.rounds)}
-
-    def unmeasured(self) -> set[Cell]:
-        """The cells that a sweep needs and lacks: those that are open, and those that failed."""
-        return {Cell(job.curve.id, m) for job in self.jobs for m in (*job.open, *job.failed)}
+    def basis(self) -> Basis:
+        """What tables built now would rest on."""
+        going_on = bool(self._unfinished)
+        return Basis(
+            dict(self.used),
+            frozenset(Cell(job.curve.id, m) for job in self._unfinished for m in job.open),
+            frozenset(Cell(job.curve.id, m) for job in self.jobs for m in job.failed),
+            frozenset(job.curve.id for job in self.jobs if job.open or (going_on and job.sweep.rounds > self.rounds)),
+            self.rounds,
+        )
 
     def _settle(self, jobs: list[CurveJob]) -> Iterator[Demand]:
         asked: dict[StoppingRule, list[tuple[CurveJob, SeededCell]]] = defaultdict(list)
@@ -212,7 +219,13 @@ class Planner:
         A fit's width counts half for each time that it was refined, so one that cannot narrow gives way.
         """
         ranked, has_exponent = [], False
-        for pairs in _fit_groups(jobs):
+        job_of = {(job.curve.id, job.threshold): job for job in jobs}
+        for comparisons in group_into_fits([jobs[0].sweep]).values():
+            pairs = [
+                (job_of[certifier.id, goal.level], job_of[learner.id, goal.threshold])
+                for _, learner, certifier, goal in comparisons
+                if certifier is not None
+            ]
             fit = fit_exponent(
                 [Point(learner.instance.n, certifier.bracket, learner.bracket) for certifier, learner in pairs]
             )
@@ -220,7 +233,7 @@ class Planner:
                 has_exponent = True
                 loose = [job for i in fit.used for job in pairs[i] if self._can_tighten(job)]
                 if loose and fit.slope.hi > fit.slope.lo:
-                    ranked.append(((fit.slope.hi - fit.slope.lo) / 2 ** max(t.depth for t in loose), loose))
+                    ranked.append(((fit.slope.hi - fit.slope.lo) / 2 ** max(job.depth for job in loose), loose))
         if not has_exponent:
             return [job for job in jobs if self._can_tighten(job)]
         ranked.sort(key=lambda entry: -entry[0])
@@ -235,40 +248,19 @@ class Planner:
         return hi is not None and lo < hi
 
 
-def probe_deltas(sweeps: Iterable[Sweep]) -> dict[str, float]:
-    """For each curve, the error probability of one probe.
-
-    A fit rests on a learner's and a certifier's probes at every size. Each side gets half of `DELTA`, shared
-    among as many probes as it could ever have. The share is at most `PROBE_DELTA`, which all but the largest
-    sweeps get, so that adding a size or a seed changes no earlier probe.
-    """
-    probes = Counter[object]()
-    series = {}
-    for sweep in sweeps:
-        for instance, curve in sweep.curves():
-            series[curve.id] = key = (instance.problem, instance.label, instance.beta, curve.role, curve.name)
-            probes[key] += len(sweep.m) if sweep.m else MAX_PROBES * len(sweep.thresholds(instance, curve))
-    return {id_: min(PROBE_DELTA, DELTA / 2 / probes[key]) for id_, key in series.items()}
+def planned_basis(
+    sweeps: Sequence[Sweep], ledger: Ledger, failures: Iterable[Failure] = (), *, refine: bool = False
+) -> Basis:
+    """How far these tallies take the sweeps, if the failed blocks are not tried again."""
+    planner = Planner(sweeps, ledger, refine=refine, failures=failures)
+    planner.advance()
+    return planner.basis()
 
 
 def _jobs(sweep: Sweep) -> Iterator[CurveJob]:
     deltas = probe_deltas([sweep])
     for instance, curve in sweep.curves():
         reported = sweep.m is not None or curve.role == "learner"
-        cells = sweep.m or instance.grid(curve)
+        cells = sweep.m or first_probes(instance, curve)
         for threshold in sweep.thresholds(instance, curve) or [None]:
             yield CurveJob(sweep, instance, curve, threshold, deltas[curve.id], dict.fromkeys(cells, reported))
-
-
-def _fit_groups(jobs: list[CurveJob]) -> Iterable[list[tuple[CurveJob, CurveJob]]]:
-    """For each fit of one sweep, its certifier's and its learner's job at each size."""
-    sweep = jobs[0].sweep
-    by_goal = {(job.curve.id, job.threshold): job for job in jobs}
-    groups = defaultdict(list)
-    for instance in sorted(sweep.instances, key=lambda instance: instance.n):
-        for goal in sweep.goals:
-            for certifier in instance.certifiers:
-                for learner in instance.learners:
-                    pair = by_goal[certifier.id, goal.level], by_goal[learner.id, goal.threshold]
-                    groups[instance.label, instance.beta, learner.name, certifier.name, goal].append(pair)
-    return groups.values()

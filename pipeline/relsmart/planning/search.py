@@ -1,54 +1,18 @@
 """The search over m for the point from which a curve stays at or below a threshold."""
 
-from collections.abc import Collection, Mapping
-from math import isqrt
-from typing import NamedTuple
+from collections.abc import Mapping
 
-ABOVE, UNDECIDED, BELOW = 1, 0, -1
-"""Where a probe's interval lies relative to the threshold."""
+from relsmart.model.brackets import BELOW, MAX_PROBES, UNDECIDED, bracket
+from relsmart.model.manifest import CurveRecord, InstanceRecord
 
 TYPICAL_PROBES = 30
-MAX_PROBES = 512
 _PERIOD_UP_TO = 2**10
 _PARITY_UP_TO = 2**32
 
 
-class Bracket(NamedTuple):
-    """The crossing is from `lo` to `hi`. There is no `hi` if the largest probe is not below."""
-
-    lo: int
-    hi: int | None
-
-    @property
-    def middle(self) -> int | None:
-        return None if self.hi is None else (isqrt(4 * self.lo * self.hi) + 1) // 2
-
-
-def bracket(sides: Mapping[int, int]) -> Bracket:
-    """The least m ≥ 1 from which the curve stays below, as far as the probes can tell.
-
-    >>> bracket({1: ABOVE, 2: BELOW, 4: ABOVE, 6: UNDECIDED, 8: BELOW, 16: BELOW})
-    Bracket(lo=5, hi=8)
-    """
-    last_above = max((m for m, side in sides.items() if side == ABOVE), default=0)
-    last_unclear = max((m for m, side in sides.items() if side != BELOW), default=0)
-    return Bracket(last_above + 1, min((m for m in sides if m > last_unclear), default=None))
-
-
-def with_failures(sides: Mapping[int, int], failed: Collection[int]) -> dict[int, int] | None:
-    """The sides with the failed cells counted as above, or None if a failure leaves the crossing unknown.
-
-    Two kinds of failure do no harm. One at a smaller m than a probe that is above cannot move the crossing. And a
-    learner that fails only below every m at which it works cannot fit so few points, so it has not learned from them.
-    Working at m = 1 does not count, since a sample with one label is answered without a fit.
-
-    >>> with_failures({8: BELOW}, [1, 4]), with_failures({2: ABOVE, 8: BELOW}, [4])
-    ({8: -1, 1: 1, 4: 1}, None)
-    """
-    measured = {m: side for m, side in sides.items() if m not in failed}
-    works_from = min((m for m in measured if m > 1), default=0)
-    harmless_below = max([works_from, *(m for m, side in measured.items() if side == ABOVE)])
-    return measured | dict.fromkeys(failed, ABOVE) if all(m < harmless_below for m in failed) else None
+def first_probes(instance: InstanceRecord, curve: CurveRecord) -> list[int]:
+    """Where a search starts."""
+    return sorted({*coarse_grid(instance.horizon, curve.reach), *curve.seams})
 
 
 def coarse_grid(horizon: int, reach: int) -> list[int]:

@@ -1,25 +1,16 @@
 """When a cell has had enough trials. The first block that meets the rule is the last one used."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from relsmart.model.ledger import CellTallies
-from relsmart.planning.search import ABOVE, BELOW, UNDECIDED
+from relsmart.model.brackets import DELTA, UNDECIDED, sides
+from relsmart.model.ledger import CellTallies, stacked
 from relsmart_core.intervals import TOTAL, TRIALS, fewest_trials, interval
 from relsmart_core.protocols import Floats
-
-DELTA = 0.05
-"""The chance that a reported interval misses."""
-
-TIE = 1e-12
-"""A value this close to a threshold, relatively, is taken to equal it."""
-
-_CHUNK_TALLIES = 2**16
 
 
 class StoppingRule(NamedTuple):
@@ -51,17 +42,15 @@ class Decision(NamedTuple):
     wanted: int
 
 
-def judge(rule: StoppingRule, cells_tallies: Sequence[CellTallies | None]) -> list[Decision]:
+def judge(rule: StoppingRule, cells: Sequence[CellTallies | None]) -> list[Decision]:
     """A decision for each cell."""
     opening = rule.trials or int(fewest_trials(precision=rule.precision, delta=DELTA) if rule.reported else 1)
-    decisions = [Decision(0, UNDECIDED, opening)] * len(cells_tallies)
+    decisions = [Decision(0, UNDECIDED, opening)] * len(cells)
     present = {
-        i: cell_tallies
-        for i, cell_tallies in enumerate(cells_tallies)
-        if cell_tallies is not None and cell_tallies.blocks
+        i: cell_tallies for i, cell_tallies in enumerate(cells) if cell_tallies is not None and cell_tallies.blocks
     }
     for members, sums in stacked({i: cell_tallies.sums for i, cell_tallies in present.items()}):
-        margins = np.array([present[i].provenance[2:] for i in members])
+        margins = np.array([present[i].provenance[2:] for i in members], float)
         exact = sums[:, 0, 0, TRIALS] == 0
         for kind, decide in ((exact, _judge_exact), (~exact, _judge_sampled)):
             if kind.any():
@@ -70,14 +59,6 @@ def judge(rule: StoppingRule, cells_tallies: Sequence[CellTallies | None]) -> li
                 for i, *decision in zip(chosen, *(column.tolist() for column in columns), strict=True):
                     decisions[i] = Decision(*decision)
     return decisions
-
-
-def sides(lo: Floats, hi: Floats, ripple: Floats, threshold: float | None) -> NDArray[Any]:
-    """Which side of the threshold each interval proves, allowing for the curve's sawtooth."""
-    if threshold is None:
-        return np.full(lo.shape, UNDECIDED)
-    limit = threshold * (1 + TIE)
-    return np.where(lo > limit, ABOVE, np.where(hi + ripple <= limit, BELOW, UNDECIDED))
 
 
 @cache
@@ -90,24 +71,20 @@ def trials_to_prove_below(threshold: float, delta: float) -> int:
     return int(trials[min(int(np.count_nonzero(hi > threshold)), len(trials) - 1)])
 
 
-def stacked(arrays: dict[int, Floats]) -> Iterator[tuple[list[int], Floats]]:
-    """Arrays of one shape stacked, with their keys, in ranges that fit a processor's cache."""
-    by_shape = defaultdict(list)
-    for key, array in arrays.items():
-        by_shape[array.shape].append(key)
-    for keys in by_shape.values():
-        step = max(1, 4 * _CHUNK_TALLIES // arrays[keys[0]].size)
-        for start in range(0, len(keys), step):
-            members = keys[start : start + step]
-            yield members, np.array([arrays[key] for key in members])
-
-
-def _judge_exact(rule: StoppingRule, sums: Floats, bias: Floats, ripple: Floats) -> tuple[NDArray[Any], ...]:
+def _judge_exact(
+    rule: StoppingRule, sums: Floats, bias: Floats, ripple: Floats, at_least: Floats
+) -> tuple[NDArray[Any], ...]:
     value = sums[:, 0, :, TOTAL].max(axis=-1)
-    return np.ones(len(sums), int), sides(value, value, ripple, rule.threshold), np.zeros(len(sums), int)
+    return (
+        np.ones(len(sums), int),
+        sides(np.fmin(value, at_least), value, ripple, rule.threshold),
+        np.zeros(len(sums), int),
+    )
 
 
-def _judge_sampled(rule: StoppingRule, sums: Floats, bias: Floats, ripple: Floats) -> tuple[NDArray[Any], ...]:
+def _judge_sampled(
+    rule: StoppingRule, sums: Floats, bias: Floats, ripple: Floats, at_least: Floats
+) -> tuple[NDArray[Any], ...]:
     """Judge cells of shape (cells, blocks, targets, 4) after each of their blocks."""
     trials = sums[:, :, 0, TRIALS].cumsum(axis=1)
     side = np.full(trials.shape, UNDECIDED)
@@ -115,7 +92,9 @@ def _judge_sampled(rule: StoppingRule, sums: Floats, bias: Floats, ripple: Float
         sums = sums.cumsum(axis=1)
     if rule.threshold is not None:
         lo, hi = interval(sums, delta=rule.delta)
-        side = sides(lo - bias[:, None], hi + bias[:, None], ripple[:, None], rule.threshold)
+        side = sides(
+            np.fmin(lo - bias[:, None], at_least[:, None]), hi + bias[:, None], ripple[:, None], rule.threshold
+        )
 
     # How many times too wide each interval is. A width falls no faster than 1/trials.
     excess = np.zeros(trials.shape) if rule.trials is None else rule.trials / trials

@@ -5,11 +5,11 @@ from math import ceil, log
 from typing import NamedTuple
 
 from relsmart.model.blowup import MIN_SIZES
+from relsmart.model.brackets import DELTA, PROBE_DELTA
 from relsmart.model.manifest import CurveRecord, InstanceRecord, Sweep
 from relsmart.planning.blocks import layout
-from relsmart.planning.planner import MAX_DEPTH, PROBE_DELTA
-from relsmart.planning.search import TYPICAL_PROBES
-from relsmart.planning.stopping import DELTA
+from relsmart.planning.planner import MAX_DEPTH
+from relsmart.planning.search import TYPICAL_PROBES, first_probes
 from relsmart_core.intervals import fewest_trials
 from relsmart_core.protocols import Curve, Route
 
@@ -49,7 +49,7 @@ def forecast(
         trials = _reported_trials(sweep, depth)
         yield from (work(m, 1, trials) for m in sweep.m)
         return
-    grid = instance.grid(record)
+    grid = first_probes(instance, record)
     trials = _reported_trials(sweep, 0) if sweep.trials or record.role == "learner" else 1
     yield from (work(m, 1, trials) for m in grid)
 
@@ -70,7 +70,7 @@ def refinement_depth(sweep: Sweep) -> int:
     A round takes a quarter of the fits, or all curves if there is no fit.
     """
     first = sweep.instances[0]
-    series = len({(instance.label, instance.beta) for instance in sweep.instances})
+    series = len({instance.series for instance in sweep.instances})
     roles = [record.role for record in first.curves]
     fits = series * len(sweep.goals) * roles.count("learner") * roles.count("certifier")
     share = ceil(fits / 4) / fits if fits and len(sweep.instances) >= MIN_SIZES * series else 1

@@ -27,6 +27,7 @@ Model = TypeVar("Model", bound=BaseModel)
 _NAME = r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,99}"
 _RIVALS = {"precision": "trials", "trials": "precision"}
 _SIGNS_OF_RESULTS = (MANIFEST, "runs.json", "shards")
+_TABLES = ("blowup", "parameters")
 _DEEPEST = 8
 _LONGEST_LINE = 1000
 
@@ -130,7 +131,7 @@ def overlay(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
     """`table` with `changes` on top. A new stopping rule replaces the old one, and None removes a key."""
     merged = {key: value for key, value in table.items() if changes.get(_RIVALS.get(key, "")) is None}
     for key, value in changes.items():
-        both_tables = key == "blowup" and isinstance(value, dict) and isinstance(merged.get(key), dict)
+        both_tables = key in _TABLES and isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merged[key] | value if both_tables else value
     return {key: value for key, value in merged.items() if value is not None}
 
@@ -212,8 +213,9 @@ def _nested(overrides: Mapping[str, Any]) -> dict[str, Any]:
     _check_depth(dict(overrides))
     changes: dict[str, Any] = {}
     for key, value in overrides.items():
-        if str(key).startswith("blowup.") and isinstance(changes.setdefault("blowup", {}), dict):
-            changes["blowup"] = changes["blowup"] | {key.removeprefix("blowup."): value}
+        table, dot, inner = str(key).partition(".")
+        if dot and table in _TABLES and isinstance(changes.setdefault(table, {}), dict):
+            changes[table] = changes[table] | {inner: value}
         else:
             changes[key] = value
     return rebased(changes, None, None)  # a file named in an override is relative to the working folder

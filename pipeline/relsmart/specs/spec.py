@@ -26,6 +26,7 @@ from pydantic import (
     model_validator,
 )
 
+from relsmart.values.parameters import as_text, plain_value
 from relsmart.values.paths import expanded
 from relsmart.values.sizes import as_list, read_sizes, write_size
 from relsmart.values.sources import FileMarginal, Source, without_source
@@ -156,6 +157,21 @@ def _family(given: Any, info: ValidationInfo) -> str | tuple[Marginal, ...]:
     return given if isinstance(given, str) and not Path(given).suffix else _marginals(given, info)
 
 
+def _parameters(given: Any) -> dict[str, list[Any]]:
+    """The distinct values of each parameter."""
+    if not isinstance(given, dict) or not all(isinstance(name, str) for name in given):
+        raise InputError("use a table, as in [parameters] gamma = [0.3, 0.5]")
+    axes = {}
+    for name in sorted(name for name, values in given.items() if values is not None):
+        if name in ("n", "beta", "marginal", "hypotheses", "family"):
+            raise InputError(f"{name} is a key of the spec itself; move it above [parameters]")
+        distinct = {as_text({name: value}): value for value in plain_value(as_list(given[name]))}
+        if not distinct:
+            raise InputError(f"the list for {name} is empty; give at least one value")
+        axes[name] = list(distinct.values())
+    return axes
+
+
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -168,7 +184,10 @@ class _Table(BaseModel):
                     raise InputError(f"The key {key} belongs under [blowup]; with --set, write blowup.{key}")
                 if cls is Blowup and key in (*SweepSpec.model_fields, "name"):
                     raise InputError(f"The key {key} stands under [blowup]; move it above that line")
-                raise unknown("key", str(key), cls.model_fields)
+                refusal = unknown("key", str(key), cls.model_fields)
+                if cls is SweepSpec:
+                    raise InputError(f"{refusal} A problem's own parameter belongs under [parameters]")
+                raise refusal
         return given
 
 
@@ -178,7 +197,7 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
-def _as_text(value: Any) -> Any:
+def _path_as_text(value: Any) -> Any:
     return str(value) if isinstance(value, PathLike) else value
 
 
@@ -219,7 +238,7 @@ _Column = Annotated[StrictInt, Field(ge=1)] | str
 class _FileTable(_Table):
     """The keys of a `Source`."""
 
-    file: Annotated[str, BeforeValidator(_as_text)]
+    file: Annotated[str, BeforeValidator(_path_as_text)]
     header: StrictBool | Annotated[StrictInt, Field(ge=1)] | None = None
     separator: Literal[",", ";", "\t", " ", "|", "none"] | None = None
     names: Literal[False] | _Column | None = None
@@ -295,6 +314,9 @@ class SweepSpec(_Table):
     family: Annotated[Any, PlainValidator(_family), _MARGINALS] = Field(
         None, description='The marginals on which the certifier "best" must be sound, or "subsets".'
     )
+    parameters: Annotated[dict[str, list[Any]], PlainValidator(_parameters), WithJsonSchema({"type": "object"})] = (
+        Field(default={}, description="The problem's own parameters. A list of values is an axis of the sweep.")
+    )
     learners: NamesOrPlugins = Field(None, description="Built-in learners or plug-ins.")
     certifiers: NamesOrPlugins = Field(None, description="Built-in certifiers or plug-ins. May be empty.")
     precision: Annotated[Number, Field(ge=1e-6, le=0.5)] | None = Field(
@@ -315,7 +337,8 @@ class SweepSpec(_Table):
 
     def stored(self) -> dict[str, Any]:
         """The keys as plain values, which validate to the same sweep."""
-        table = {key: _plain(value) for key, value in self if value is not None}
+        table = {key: _plain(value) for key, value in self if value is not None and key != "parameters"}
+        table |= {"parameters": self.parameters} if self.parameters else {}
         for key in ("n", "m"):
             if key in table:
                 table[key] = [write_size(size) for size in table[key]]

@@ -4,6 +4,7 @@ import re
 
 from relsmart.model.manifest import Manifest
 from relsmart.store import records
+from relsmart.store.basis_file import BASIS
 from relsmart.store.file_store import TEMPORARY, OutageError, StorageError
 from relsmart.store.lease import LEASES
 from relsmart.store.manifest_file import SPEC_HEADER, read_manifest
@@ -14,7 +15,7 @@ from relsmart.tables.results import TABLES
 from relsmart.values.paths import MANIFEST, SPEC
 from relsmart_core.errors import InputError
 
-_FILES = {MANIFEST, SPEC, PAUSED, FIGURE, records.RUNS, records.FAILURES, records.STALLS, records.HISTORY}
+_FILES = {MANIFEST, SPEC, BASIS, PAUSED, FIGURE, records.RUNS, records.FAILURES, records.STALLS, records.HISTORY}
 _FILES |= {f"{name}.parquet" for name in TABLES}
 _FOLDERS = {SHARDS, DAMAGED, LEASES}
 _HALF_WRITTEN = re.compile(rf"[0-9a-f]{{32}}{re.escape(TEMPORARY)}")

@@ -8,7 +8,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from relsmart.model.manifest import FORMAT, Manifest, Sweep
 from relsmart.store.lease import holder
+from relsmart.store.migration import migrated
 from relsmart.store.storage import Storage
+from relsmart.values.parameters import from_text
 from relsmart.values.paths import MANIFEST, SPEC
 from relsmart_core.errors import InputError
 from relsmart_core.protocols import MAX_N
@@ -28,8 +30,8 @@ def read_manifest(storage: Storage) -> Manifest:
         if not isinstance(version, int) or version < 1:
             raise ValueError("it has no format version")
         if version <= FORMAT:
-            return _checked(_JSON.validate_python(stored))
-    except (ValueError, TypeError, RecursionError) as error:
+            return _checked(_JSON.validate_python(migrated(stored)))
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         advice = f"Restore it from a copy. Or move it out of the folder: {_how_to_rebuild(storage)}"
         raise storage.damaged(MANIFEST, first_fault(error), advice) from error
     raise InputError(
@@ -89,6 +91,7 @@ def _is_possible(sweep: Sweep) -> bool:
         and sweep.goals
         and sweep.instances
         and all(instance.curves and 1 <= instance.n <= MAX_N and instance.horizon >= 1 for instance in sweep.instances)
+        and all(isinstance(from_text(instance.parameters), dict) for instance in sweep.instances)
         and "problem" in sweep.source
         and isinstance(sweep.source.get("blowup"), dict)
     )

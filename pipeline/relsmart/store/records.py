@@ -10,7 +10,7 @@ import platform
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 import pyarrow as pa
@@ -18,10 +18,11 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel, TypeAdapter
 
 from relsmart.model import schemas
-from relsmart.model.ledger import Cell
+from relsmart.model.failures import Failure, failed_cells
 from relsmart.model.manifest import Manifest
 from relsmart.store.manifest_file import first_fault
 from relsmart.store.storage import DamagedFileError, Storage
+from relsmart.values.parameters import NO_PARAMETERS
 
 RUNS = "runs.json"
 FAILURES = "failures.json"
@@ -31,24 +32,10 @@ _PACKAGES = ("relsmart", "numpy", "scipy", "numba", "polars", "pyarrow", "ray", 
 _RESTORE_OR_MOVE = (
     "Restore it from a copy, or move it out of the folder: that record then starts afresh, and no result changes."
 )
+_WITH_PARAMETERS = pl.col("parameters").fill_null(NO_PARAMETERS)
 
 Record = TypeVar("Record")
 log = logging.getLogger("relsmart")
-
-
-class Failure(NamedTuple):
-    """A block that raised on every attempt. `cell` and `block` are what `replay` takes."""
-
-    cell: str
-    seed: int
-    block: int
-    what: str
-    traceback: str
-
-    @property
-    def summary(self) -> str:
-        last_line = self.traceback.strip().rpartition("\n")[2]
-        return f"{self.what}, cell {self.cell}, block {self.block}: {last_line}"
 
 
 class _Run(BaseModel):
@@ -62,10 +49,6 @@ class _Run(BaseModel):
 _RUNS = TypeAdapter(list[_Run])
 _FAILURES = TypeAdapter(tuple[Failure, ...])
 _STALLS = TypeAdapter(tuple[str, ...])
-
-
-def failed_cells(failures: Iterable[Failure]) -> list[Cell]:
-    return [Cell.parse(failure.cell) for failure in failures]
 
 
 def read_runs(storage: Storage, *, strict: bool = False) -> list[dict[str, Any]]:
@@ -147,7 +130,7 @@ def read_history(storage: Storage, *, strict: bool = False) -> pl.DataFrame:
         storage, HISTORY, lambda data: parse_table(data, schemas.HISTORY, needed), _RESTORE_OR_MOVE, strict=strict
     )
     empty = pl.DataFrame(schema=schemas.HISTORY)
-    return empty if stored is None else pl.concat([empty, stored], how="diagonal")
+    return empty if stored is None else pl.concat([empty, stored], how="diagonal").with_columns(_WITH_PARAMETERS)
 
 
 def history_rows(fits: pl.DataFrame, *, run: int, rounds: int) -> pl.DataFrame:

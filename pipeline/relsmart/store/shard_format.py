@@ -10,20 +10,22 @@ import pyarrow.parquet as pq
 
 from relsmart.model.ledger import Provenance, Tallies
 from relsmart.model.manifest import CurveTitle
+from relsmart.values.parameters import NO_PARAMETERS
 from relsmart_core.protocols import Bound, Method
 
-_PLACE = {"problem": pl.String, "instance": pl.String, "n": pl.String, "beta": pl.Float64}
-_PLACE |= {"role": pl.String, "name": pl.String}
-_STREAM = {"seed": pl.Int64, "subject": pl.String, "m": pl.String}
-_TRAITS = {"method": pl.String, "bound": pl.String, "bias": pl.Float64, "ripple": pl.Float64}
+_TITLE = {"problem": pl.String, "instance": pl.String, "n": pl.String, "beta": pl.Float64}
+_TITLE |= {"role": pl.String, "name": pl.String, "parameters": pl.String}
+_CELL = {"seed": pl.Int64, "subject": pl.String, "m": pl.String}
+_PROVENANCE = {"method": pl.String, "bound": pl.String, "bias": pl.Float64, "ripple": pl.Float64}
+_PROVENANCE |= {"at_least": pl.Float64}
 _ROW = {"block": pl.Int64, "target_index": pl.Int32, "target": pl.String}
 _SUMS = {"trials": pl.Int64, "total": pl.Float64, "squares": pl.Float64, "half": pl.Float64}
-SCHEMA = pl.Schema(_PLACE | _STREAM | _TRAITS | _ROW | _SUMS)
-DEFAULTS: dict[str, Any] = dict.fromkeys(_PLACE)
+SCHEMA = pl.Schema(_TITLE | _CELL | _PROVENANCE | _ROW | _SUMS)
+DEFAULTS: dict[str, Any] = dict.fromkeys(_TITLE) | {"parameters": NO_PARAMETERS, "at_least": None}
 """The columns that a shard may lack, and their values then. Every column that is added to `SCHEMA` needs one."""
 
-_KEY = [*_STREAM, "block", "target_index"]
-_NEEDED = [name for name in SCHEMA if name not in _PLACE]
+_KEY = [*_CELL, "block", "target_index"]
+_NEEDED = [name for name in SCHEMA if name not in _TITLE]
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 _ARROW_TYPES = {pl.String: _CODED_TEXT, pl.Float64: pa.float64(), pl.Int64: pa.int64(), pl.Int32: pa.int32()}
 _ROUNDING = 1e-9
@@ -45,7 +47,7 @@ def as_rows(batch: Sequence[Tallies], titles: Mapping[str, CurveTitle]) -> pa.Ta
     block, index = np.divmod(within, widths[owner])
     names = pl.Series([name for tallies in batch for name in tallies.targets], dtype=pl.String)
     sums = np.concatenate([tallies.sums.reshape(-1, 4) for tallies in batch])
-    rows = pl.DataFrame(heads, schema=_PLACE | _STREAM | _TRAITS, orient="row")[owner].with_columns(
+    rows = pl.DataFrame(heads, schema=_TITLE | _CELL | _PROVENANCE, orient="row")[owner].with_columns(
         block=block + np.array([tallies.first for tallies in batch])[owner],
         target_index=index,
         target=names.gather((np.cumsum(widths) - widths)[owner] + index),
@@ -82,6 +84,10 @@ def decode(data: bytes, *, whole: bool) -> pa.Table:
     return table
 
 
+def has_every_column(data: bytes) -> bool:
+    return set(SCHEMA) <= set(pq.read_schema(pa.BufferReader(data)).names)
+
+
 def merged(tables: list[pa.Table]) -> pa.Table:
     """Each row once, with a cell's rows together and in order. It has every column that any table has."""
     widest_first = sorted(tables, key=lambda table: -table.num_columns)
@@ -105,14 +111,14 @@ def as_tallies(table: pa.Table) -> Iterator[Tallies]:
         return
     starts, stops, widths = _runs(table)
     sums = np.stack([_numbers(table, name) for name in _SUMS], dtype=np.float64).T
-    firsts = pl.DataFrame(table.select([*_STREAM, *_TRAITS, "block"]).take(pl.Series(starts).to_arrow())).iter_rows()
+    firsts = pl.DataFrame(table.select([*_CELL, *_PROVENANCE, "block"]).take(pl.Series(starts).to_arrow())).iter_rows()
     words, codes = _words(table, "target"), _numbers(table, "target")
     shared: dict[Any, Provenance] = {}
     for row, start, stop, width in zip(firsts, starts.tolist(), stops.tolist(), widths.tolist(), strict=True):
-        provenance = shared.get(row[3:7]) or shared.setdefault(row[3:7], Provenance(*row[3:7]))
+        provenance = shared.get(row[3:-1]) or shared.setdefault(row[3:-1], Provenance(*row[3:-1]))
         key = (row[0], row[1], int(row[2]))
         yield Tallies(
-            key, row[7], sums[start:stop].reshape(-1, width, 4), provenance, _Names(words, codes, start, width)
+            key, row[-1], sums[start:stop].reshape(-1, width, 4), provenance, _Names(words, codes, start, width)
         )
 
 
@@ -122,7 +128,7 @@ def _runs(table: pa.Table) -> tuple[Any, Any, Any]:
     heads = np.flatnonzero(index == 0)
     fresh = np.ones(len(heads), bool)
     fresh[1:] = np.diff(_numbers(table, "block")[heads]) != 1
-    for name in _STREAM:
+    for name in _CELL:
         fresh[1:] |= np.diff(_numbers(table, name)[heads]) != 0
     starts = heads[fresh]
     stops = np.append(starts[1:], len(table))
@@ -141,7 +147,7 @@ def _column(table: pa.Table, name: str) -> pa.ChunkedArray | pa.Array:
     kind = _ARROW_TYPES[SCHEMA[name].base_type()]
     if name in table.column_names:
         column = table[name]
-        if column.null_count and name in _NEEDED:
+        if column.null_count and name not in DEFAULTS:
             raise ValueError(f"its column {name} has gaps")
         if name in _SUMS and column.type in (pa.float16(), pa.float32()):
             raise ValueError(f"its column {name} was rounded")
@@ -159,7 +165,7 @@ def _check_values(table: pa.Table) -> None:
     index = _numbers(table, "target_index")
     within_block = index[1:] != 0
     in_order = index[0] == 0 and (np.diff(index) == 1)[within_block].all()
-    if not in_order or any(np.diff(_numbers(table, name))[within_block].any() for name in (*_STREAM, "block")):
+    if not in_order or any(np.diff(_numbers(table, name))[within_block].any() for name in (*_CELL, "block")):
         raise ValueError("its rows are out of order")
     _, stops, widths = _runs(table)
     last_rows = np.flatnonzero(np.append(~within_block, True))
@@ -174,6 +180,7 @@ def _check_values(table: pa.Table) -> None:
         all(((column >= 0) & (column <= most)).all() for column in sums)
         and np.where(exact, trials == 0, trials > 0).all()
         and all((_numbers(table, name) >= 0).all() for name in ("seed", "block", "bias", "ripple"))
+        and all(end is None or 0 <= end <= 1 for end in table["at_least"].unique().to_pylist())
         and all(m.isdecimal() for m in _words(table, "m"))
         and set(methods) <= set(get_args(Method))
         and set(_words(table, "bound")) <= set(get_args(Bound))

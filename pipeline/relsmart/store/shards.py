@@ -11,7 +11,16 @@ import pyarrow as pa
 
 from relsmart.model.ledger import Ledger, Paused, Tallies
 from relsmart.model.manifest import CurveTitle
-from relsmart.store.shard_format import DamagedShardError, as_rows, as_tallies, can_merge, decode, encode, merged
+from relsmart.store.shard_format import (
+    DamagedShardError,
+    as_rows,
+    as_tallies,
+    can_merge,
+    decode,
+    encode,
+    has_every_column,
+    merged,
+)
 from relsmart.store.storage import DamagedFileError, Storage
 
 SHARDS = "shards"
@@ -106,6 +115,18 @@ def copy_new_blocks(source: Storage, target: Storage, ledger: Ledger) -> None:
             _store(target, rows)
             for tallies in as_tallies(rows):
                 ledger.add(tallies)
+
+
+def add_missing_columns(storage: Storage) -> None:
+    """Rewrite the shards that lack a column, so that one scan reads them all. A kill loses nothing, as in `compact`."""
+    for name in shard_names(storage):
+        try:
+            table = _open(storage, name, whole=True)
+        except DamagedFileError:  # the next reader names it
+            continue
+        if not has_every_column(storage.read(f"{SHARDS}/{name}")):
+            _store(storage, table)
+            storage.delete(f"{SHARDS}/{name}")
 
 
 def compact(storage: Storage) -> None:

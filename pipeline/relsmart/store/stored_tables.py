@@ -13,8 +13,8 @@ from relsmart.tables.results import TABLES, Results
 
 FIGURE = "blowup.png"
 _OWN_COLUMNS = {
-    "errors": ("m", "error", "trials"),
-    "certificates": ("m", "rate", "trials"),
+    "errors": ("n", "beta", "m", "learner", "error", "lo", "hi", "trials"),
+    "certificates": ("n", "beta", "m", "certifier", "rate", "lo", "hi", "trials"),
     "crossings": ("n", "m_learned"),
     "fits": ("exponent",),
 }

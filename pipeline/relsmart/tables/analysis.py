@@ -1,15 +1,15 @@
-"""From a planner that has gone as far as it can, to the four tables."""
+"""From tallies, and the basis that says which of them count, to the four tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import cached_property
 
 import polars as pl
 
-from relsmart.execution.failures import failed_blocks, standing
+from relsmart.model.basis import Basis
+from relsmart.model.brackets import probe_deltas
+from relsmart.model.failures import Failure, failed_cells
 from relsmart.model.ledger import Ledger
 from relsmart.model.manifest import Manifest
-from relsmart.planning.planner import Planner, probe_deltas
-from relsmart.store.records import Failure, failed_cells
 from relsmart.tables.cell_tables import certificates_table, errors_table, labelled_cells
 from relsmart.tables.estimates import Estimates
 from relsmart.tables.fit_tables import fit_tables
@@ -20,21 +20,13 @@ from relsmart.tables.soundness import Soundness, judge_soundness
 class Analysis:
     """The tables of a manifest, each built when it is first asked for."""
 
-    def __init__(self, manifest: Manifest, planner: Planner, failures: Sequence[Failure] = ()) -> None:
-        self.manifest, self.planner = manifest, planner
-        self.unsettled = {(job.curve.id, m) for job in planner.jobs for m in job.open}
-        self.failures = standing(failures, planner)
-
-    @classmethod
-    def of(cls, manifest: Manifest, ledger: Ledger, failures: Sequence[Failure] = ()) -> "Analysis":
-        planner = Planner(manifest.sweeps, ledger, failed=failed_blocks(failures))
-        planner.advance()
-        return cls(manifest, planner, failures)
+    def __init__(self, manifest: Manifest, ledger: Ledger, basis: Basis, failures: Iterable[Failure] = ()) -> None:
+        self.manifest, self.ledger, self.basis = manifest, ledger, basis
+        self.failures = basis.standing(failures, ledger)
 
     @cached_property
     def estimates(self) -> Estimates:
-        deltas = probe_deltas(self.manifest.sweeps)
-        return Estimates(self.planner.ledger, self.planner.used, deltas, self.unsettled)
+        return Estimates(self.ledger, self.basis.used, probe_deltas(self.manifest.sweeps), self.basis.unsettled)
 
     @cached_property
     def cells(self) -> pl.DataFrame:
@@ -51,7 +43,7 @@ class Analysis:
     @cached_property
     def fit_tables(self) -> dict[str, pl.DataFrame]:
         failed = failed_cells(self.failures)
-        incomplete = self.planner.incomplete()
+        incomplete = self.basis.incomplete
         tables = fit_tables(self.manifest, self.estimates, self.soundness, incomplete=incomplete, failed=failed)
         return dict(zip(("crossings", "fits"), tables, strict=True))
 
@@ -63,7 +55,7 @@ class Analysis:
             **self.fit_tables,
             history=history,
             failures=self.failures,
-            cells_left=len(self.unsettled),
-            rounds=self.planner.rounds,
+            cells_left=len(self.basis.unsettled),
+            rounds=self.basis.rounds,
             spec=self.manifest.spec(),
         )

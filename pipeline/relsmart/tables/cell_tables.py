@@ -10,12 +10,13 @@ from relsmart.model.manifest import Manifest
 from relsmart.tables.estimates import Estimates
 from relsmart.tables.soundness import Soundness
 
-_SUBJECTS = {"subject": pl.String, "problem": pl.String, "instance": pl.String, "n": pl.Float64}
-_SUBJECTS |= {"beta": pl.Float64, "role": pl.String, "name": pl.String, "certifies": pl.String}
+_TITLES = {"subject": pl.String, "problem": pl.String, "instance": pl.String, "n": pl.Float64}
+_TITLES |= {"beta": pl.Float64, "role": pl.String, "name": pl.String, "certifies": pl.String}
+_TITLES |= {"parameters": pl.String}
 
 
 def labelled_cells(manifest: Manifest, estimates: Estimates, failed: Collection[Cell] = ()) -> pl.DataFrame:
-    """Every estimate beside its curve's labels. A failed cell keeps its row, with no numbers."""
+    """Every estimate beside its curve's title. A failed cell keeps its row, with no numbers."""
     curves = {
         (
             curve.id,
@@ -26,6 +27,7 @@ def labelled_cells(manifest: Manifest, estimates: Estimates, failed: Collection[
             curve.role,
             curve.name,
             curve.certifies,
+            instance.parameters,
         )
         for sweep in manifest.sweeps
         for instance, curve in sweep.curves()
@@ -35,9 +37,9 @@ def labelled_cells(manifest: Manifest, estimates: Estimates, failed: Collection[
         rows = [(cell.curve_id, float(cell.m), "failed") for cell in set(failed)]
         broken = pl.DataFrame(rows, schema=["subject", "m", "status"], orient="row")
         cells = pl.concat([cells.join(broken, on=["subject", "m"], how="anti"), broken], how="diagonal")
-    labels = pl.DataFrame(list(curves), schema=_SUBJECTS, orient="row")
-    cells = cells.join(labels, on="subject", maintain_order="left")
-    return cells.sort("problem", "instance", "beta", "n", "name", "m", maintain_order=True)
+    titles = pl.DataFrame(list(curves), schema=_TITLES, orient="row")
+    cells = cells.join(titles, on="subject", maintain_order="left")
+    return cells.sort(*schemas.SERIES, "n", "name", "m", maintain_order=True)
 
 
 def errors_table(cells: pl.DataFrame) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""What the tallies that the planner asked for say of each cell, with the seeds pooled."""
+"""What the tallies in use say of each cell, with the seeds pooled."""
 
 from collections.abc import Collection, Mapping
 from itertools import groupby
@@ -6,8 +6,8 @@ from itertools import groupby
 import numpy as np
 import polars as pl
 
-from relsmart.model.ledger import CellTallies, Ledger, SeededCell
-from relsmart.planning.stopping import DELTA, stacked
+from relsmart.model.brackets import DELTA
+from relsmart.model.ledger import CellTallies, Ledger, SeededCell, stacked
 from relsmart_core.intervals import TOTAL, TRIALS, interval, worst_mean
 from relsmart_core.protocols import Floats
 
@@ -18,7 +18,7 @@ class Estimates:
     """One row of `frame` for each of `cells`, a (curve, exact m), in order.
 
     `lo` and `hi` are the 95% interval. `strict_lo` and `strict_hi` are the interval at a probe's error
-    probability. Both include a limit law's bias.
+    probability. Both include a limit law's bias, and reach down to the lower end of a cell that is a bracket.
     """
 
     def __init__(
@@ -39,35 +39,36 @@ class Estimates:
                 sums = (before + added)[None]
             pooled[key[1:]] = cell_tallies, sums
         self.cells = sorted(pooled)
-        cells_tallies = [pooled[cell][0] for cell in self.cells]
+        sources = [pooled[cell][0] for cell in self.cells]
         delta = np.array([deltas[curve_id] for curve_id, _ in self.cells])
         numbers = np.empty((len(_NUMBERS), len(self.cells)))
         for members, sums in stacked({i: pooled[cell][1] for i, cell in enumerate(self.cells)}):
             numbers[:, members] = _summarise(sums.sum(axis=1), delta[members, None])
         worst = numbers[-1].astype(int).tolist()
         bias, bound = (
-            np.array([s.provenance.bias for s in cells_tallies], float),
-            [s.provenance.bound for s in cells_tallies],
+            np.array([s.provenance.bias for s in sources], float),
+            [s.provenance.bound for s in sources],
         )
         columns = dict(zip(_NUMBERS, numbers, strict=True))
-        columns |= {name: (columns[name] - bias).clip(min=0) for name in ("lo", "strict_lo")}
+        at_least = np.array([s.provenance.at_least for s in sources], float)
+        columns |= {name: np.fmin(columns[name] - bias, at_least).clip(min=0) for name in ("lo", "strict_lo")}
         columns |= {name: (columns[name] + bias).clip(max=1) for name in ("hi", "strict_hi")}
         columns["trials"] = columns["trials"].astype(np.int64)
         self.frame = pl.DataFrame(
             [
                 pl.Series("subject", [curve_id for curve_id, _ in self.cells], pl.String),
                 pl.Series("m", [float(m) for _, m in self.cells], pl.Float64),
-                pl.Series("worst_target", [s.targets[i] for s, i in zip(cells_tallies, worst, strict=True)], pl.String),
-                pl.Series("method", [cell_tallies.provenance.method for cell_tallies in cells_tallies], pl.String),
+                pl.Series("worst_target", [s.targets[i] for s, i in zip(sources, worst, strict=True)], pl.String),
+                pl.Series("method", [cell_tallies.provenance.method for cell_tallies in sources], pl.String),
                 pl.Series("bound", bound, pl.String),
                 pl.Series("bias", bias),
-                pl.Series("ripple", [cell_tallies.provenance.ripple for cell_tallies in cells_tallies], pl.Float64),
+                pl.Series("ripple", [cell_tallies.provenance.ripple for cell_tallies in sources], pl.Float64),
                 pl.Series("status", ["partial" if cell in unsettled else "ok" for cell in self.cells], pl.String),
                 *(pl.Series(name, column) for name, column in columns.items()),
             ]
         )
         self._ms = [m for _, m in self.cells]
-        self._floors = np.where(np.array(bound, str) == "upper", 0.0, columns["strict_lo"])
+        self._floors = np.where((np.array(bound, str) == "upper") & np.isnan(at_least), 0.0, columns["strict_lo"])
         self._caps = np.where(np.array(bound, str) == "lower", 1.0, columns["strict_hi"])
         self._rows: dict[str, slice] = {}
         start = 0

@@ -1,8 +1,8 @@
 """The tables of crossings and fits."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import pairwise, product
+from collections.abc import Collection, Iterable, Mapping
+from itertools import pairwise
 from math import e
 from typing import Any, NamedTuple
 
@@ -10,13 +10,12 @@ import polars as pl
 
 from relsmart.model import schemas
 from relsmart.model.blowup import Fit, Point, fit_exponent, local_slope
+from relsmart.model.brackets import ABOVE, BELOW, TIE, Bracket, bracket, sides, with_failures
 from relsmart.model.ledger import Cell
-from relsmart.model.manifest import CurveRecord, InstanceRecord, Manifest, Sweep
-from relsmart.planning.search import ABOVE, BELOW, Bracket, bracket, with_failures
-from relsmart.planning.stopping import TIE, sides
+from relsmart.model.manifest import Comparison, CurveRecord, InstanceRecord, Manifest, group_into_fits
 from relsmart.specs.spec import Goal
 from relsmart.tables.estimates import Estimates
-from relsmart.tables.soundness import Soundness, is_built_in
+from relsmart.tables.soundness import Soundness
 from relsmart.tables.verdicts import Verdict, judge_fit
 from relsmart.values.display import size as show
 from relsmart_core.claims import theorems
@@ -67,29 +66,14 @@ def fit_tables(
     failed: Collection[Cell],
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Crossings and fits. `incomplete` holds the ids of curves whose work is not done."""
-    groups: dict[tuple[Any, ...], dict[int, _Size]] = defaultdict(dict)
-    finder: _Finder | None = None
-    for sweep, instance, goal, learner, certifier in _pairs(manifest):
-        finder = finder or _Finder(estimates, incomplete, failed)
-        key = (instance.problem, instance.label, instance.beta, learner.name, certifier and certifier.name, *goal)
-        unrestricted = certifier is not None and not certifier.restricted
-        at_most_oig = learner.name in theorems.AT_MOST_OIG and is_built_in(sweep, instance, learner)
-        groups[key][instance.n] = _Size(
-            instance,
-            finder.crossing(instance, certifier, goal.level) if certifier else None,
-            finder.crossing(instance, learner, goal.threshold),
-            soundness[certifier.id] if certifier else None,
-            has_ceiling=unrestricted and goal.eta > 0 and goal.alpha >= e - 1e-9,
-            is_bound=unrestricted
-            and at_most_oig
-            and theorems.ceiling_binds(level=goal.level, threshold=goal.threshold),
-        )
+    groups = group_into_fits(manifest.sweeps)
     if not groups:
         return schemas.NO_CROSSINGS.clone(), schemas.NO_FITS.clone()
+    finder = _Finder(estimates, incomplete, failed)
     crossings, fits = [], []
-    for key, by_size in groups.items():
+    for key, comparisons in groups.items():
         labels = dict(zip(schemas.FIT_KEY, key, strict=True))
-        sizes = [by_size[n] for n in sorted(by_size)]
+        sizes = [_size(comparison, finder, soundness) for comparison in comparisons]
         rows = [labels | _crossing_row(size, Goal(*key[-3:])) for size in sizes]
         crossings += rows
         if labels["certifier"] is not None:
@@ -100,13 +84,18 @@ def fit_tables(
     )
 
 
-def _pairs(manifest: Manifest) -> Iterator[tuple[Sweep, InstanceRecord, Goal, CurveRecord, CurveRecord | None]]:
-    """Every learner against every certifier. A search without a certifier still finds `m_learned`."""
-    for sweep in manifest.sweeps:
-        for instance in sweep.instances:
-            certifiers: list[CurveRecord | None] = [*instance.certifiers]
-            if certifiers or sweep.m is None:
-                yield from product([sweep], [instance], sweep.goals, instance.learners, certifiers or [None])
+def _size(comparison: Comparison, finder: "_Finder", soundness: Mapping[str, Soundness]) -> _Size:
+    instance, learner, certifier, goal = comparison
+    unrestricted = certifier is not None and not certifier.restricted
+    at_most_oig = learner.built_in and learner.name in theorems.AT_MOST_OIG
+    return _Size(
+        instance,
+        finder.crossing(instance, certifier, goal.level) if certifier else None,
+        finder.crossing(instance, learner, goal.threshold),
+        soundness[certifier.id] if certifier else None,
+        has_ceiling=unrestricted and goal.eta > 0 and goal.alpha >= e - 1e-9,
+        is_bound=unrestricted and at_most_oig and theorems.ceiling_binds(level=goal.level, threshold=goal.threshold),
+    )
 
 
 class _Finder:

@@ -6,6 +6,8 @@ from typing import Any
 
 import polars as pl
 
+from relsmart.specs.loading import read_overrides
+from relsmart.values.parameters import from_text
 from relsmart.values.sizes import as_list
 from relsmart_core.errors import InputError, unknown
 
@@ -13,17 +15,36 @@ _TRUTHS = {"true": True, "false": False}
 
 
 def pick(frame: pl.DataFrame, where: Mapping[str, Any]) -> pl.DataFrame:
-    """The rows that have, in each named column, the value given or one of a list. None picks the empty cells.
+    """The rows that have, in each named column or parameter, the value given or one of a list.
 
-    Text is read as on the command line: as its column's type, and with commas between several values.
+    None picks the empty cells. Text is read as on the command line: as its column's type, and with commas
+    between several values.
     """
+    known = pickable(frame)
     for key, given in where.items():
+        if key not in known:
+            raise unknown("column", key, {name for name in known if "." not in name})
         if key not in frame.columns:
-            raise unknown("column", key, frame.columns)
+            frame = _pick_by_parameter(frame, key.removeprefix("parameters."), given)
+            continue
         column = frame[key]
         values = [_typed(column, part) for value in as_list(given) or [None] for part in _parts(column, value)]
         frame = frame.filter(pl.any_horizontal(pl.col(key).eq_missing(value) for value in values))
     return frame
+
+
+def pickable(frame: pl.DataFrame) -> set[str]:
+    """The columns and the parameters. A parameter with a column's name is picked as ``parameters.name``."""
+    names = {name for text in frame["parameters"].unique() for name in from_text(text)}
+    return {*frame.columns, *names, *(f"parameters.{name}" for name in names)}
+
+
+def _pick_by_parameter(frame: pl.DataFrame, name: str, given: Any) -> pl.DataFrame:
+    wanted = list(as_list(given) or [None])
+    for text in [value for value in wanted if isinstance(value, str)]:
+        wanted += as_list(read_overrides([f"value={text}"])["value"])
+    texts = [text for text in frame["parameters"].unique() if from_text(text).get(name) in wanted]
+    return frame.filter(pl.col("parameters").is_in(texts))
 
 
 def select(frame: pl.DataFrame, where: Mapping[str, Any], what: str) -> pl.DataFrame:

@@ -6,16 +6,17 @@ from typing import Any
 
 import polars as pl
 
-from relsmart.store.records import Failure
+from relsmart.model.failures import Failure
+from relsmart.model.schemas import ResultTables
 from relsmart.tables import summary
-from relsmart.tables.picking import pick
+from relsmart.tables.picking import pick, pickable
 from relsmart_core.errors import InputError, unknown
 
 TABLES = ("errors", "certificates", "crossings", "fits")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Results:
+class Results(ResultTables):
     """The tables of one folder, as polars frames. Printing it shows the main one.
 
     Attributes
@@ -28,39 +29,34 @@ class Results:
         How many cells still need trials. A search may add more as it goes on.
     rounds
         How many refinement rounds are complete.
-    spec
-        A spec that gives these tables.
     """
 
     name: str
     folder: str
-    errors: pl.DataFrame
-    certificates: pl.DataFrame
-    crossings: pl.DataFrame
-    fits: pl.DataFrame
     history: pl.DataFrame
     failures: tuple[Failure, ...]
     cells_left: int
     rounds: int
-    spec: dict[str, Any]
 
     def where(self, /, **values: Any) -> "Results":
         """The rows with these values, or with one of a list: ``results.where(learner="oig", beta=[0.1, 0.2])``.
 
-        Each table is picked from by those of the columns that it has. Nothing is fitted again.
+        A key is a column or one of the problem's parameters. Each table is picked from by those that it has.
+        Nothing is fitted again.
         """
         if not values:
             return self
         frames: dict[str, pl.DataFrame] = {name: getattr(self, name) for name in (*TABLES, "history")}
-        columns = {column for frame in frames.values() for column in frame.columns}
+        keys = {name: pickable(frame) for name, frame in frames.items()}
+        columns = set[str]().union(*keys.values())
         if strange := [key for key in values if key not in columns]:
             raise unknown("column", strange[0], columns)
         picked: dict[str, Any] = {}
         for name, frame in frames.items():
-            if own := {key: value for key, value in values.items() if key in frame.columns}:
+            if own := {key: value for key, value in values.items() if key in keys[name]}:
                 picked[name] = pick(frame, own)
         for key in values:
-            if not any(len(frame) for frame in picked.values() if key in frame.columns):
+            if not any(len(frame) for name, frame in picked.items() if key in keys[name]):
                 raise InputError(f"These results have no rows with {values}.")
         return replace(self, **picked)
 
@@ -68,7 +64,7 @@ class Results:
         """The name of the first of fits, errors, certificates and crossings that has rows, and these columns."""
         names = ("fits", "errors", "certificates", "crossings")
         wanted = set(columns)
-        return max(names, key=lambda name: (len(wanted & {*getattr(self, name).columns}), len(getattr(self, name)) > 0))
+        return max(names, key=lambda name: (len(wanted & pickable(getattr(self, name))), len(getattr(self, name)) > 0))
 
     def markdown(self) -> str:
         return "\n".join(table.markdown() for table in summary.tables(self))

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relsmart.model.manifest import CurveRecord, InstanceRecord, Manifest, Sweep
-from relsmart.plugins.loading import is_plugin
+from relsmart.model.manifest import CurveRecord, InstanceRecord, Manifest
 from relsmart.tables.estimates import Estimates
 from relsmart.values.display import size
 from relsmart_core.claims import theorems
@@ -25,55 +24,40 @@ class Soundness(NamedTuple):
     detail: str | None = None
 
 
-class _Learner(NamedTuple):
-    curve: CurveRecord
-    built_in: bool
-
-
-def is_built_in(sweep: Sweep, instance: InstanceRecord, curve: CurveRecord) -> bool:
-    """Whether the name means what it does in the manual. A plug-in may call itself `oig` or `repeat` too."""
-    named = sweep.source.get(f"{curve.role}s")
-    as_given = sweep.source["problem"] == instance.problem and (named is None or curve.name in named)
-    return as_given and not is_plugin(instance.problem) and not is_plugin(curve.name)
-
-
 def judge_soundness(manifest: Manifest, estimates: Estimates) -> dict[str, Soundness]:
     """The soundness of every certifier, by its curve's id."""
-    learners: dict[object, set[_Learner]] = defaultdict(set)
+    learners: dict[object, set[CurveRecord]] = defaultdict(set)
     for sweep in manifest.sweeps:
-        for instance, curve in sweep.curves():
-            if curve.role == "learner":
-                learners[_setting(instance)].add(_Learner(curve, is_built_in(sweep, instance, curve)))
+        for instance in sweep.instances:
+            learners[instance.series, instance.n].update(instance.learners)
     found: dict[str, Soundness] = {}
     for sweep in manifest.sweeps:
         certifiers = [(instance, curve) for instance, curve in sweep.curves() if curve.role == "certifier"]
-        # The instances of one sweep with the same n and β differ only in the marginal, and soundness is for all of them.
         refuted: dict[object, Soundness] = {}
         for instance, curve in certifiers:
-            built_in = is_built_in(sweep, instance, curve)
-            stated = _stated(instance, curve, built_in=built_in)
+            stated = _stated(instance, curve)
             found.setdefault(curve.id, stated)
-            rivals = sorted(learners[_setting(instance)], key=lambda learner: learner.curve.name)
-            proofs = _refutations(estimates, curve, rivals, built_in=built_in, family=stated.word == "family-only")
-            if proof := next(proofs, None):
+            rivals = sorted(learners[instance.series, instance.n], key=lambda learner: learner.name)
+            if proof := next(_refutations(estimates, curve, rivals, family=stated.word == "family-only"), None):
                 where = f"{curve.name} is unsound: on {instance.label} at n = {size(float(instance.n))}"
-                refuted.setdefault((instance.n, instance.beta, curve.name), Soundness("unsound", f"{where}, {proof}."))
+                refuted.setdefault(_on_every_marginal(instance, curve), Soundness("unsound", f"{where}, {proof}."))
         for instance, curve in certifiers:
-            found[curve.id] = refuted.get((instance.n, instance.beta, curve.name), found[curve.id])
+            found[curve.id] = refuted.get(_on_every_marginal(instance, curve), found[curve.id])
     return found
 
 
-def _setting(instance: InstanceRecord) -> object:
-    return instance.problem, instance.label, instance.n, instance.beta
+def _on_every_marginal(instance: InstanceRecord, certifier: CurveRecord) -> object:
+    """Within a sweep, these share a class and differ only in the marginal. Soundness is for all of them."""
+    return instance.n, instance.beta, instance.parameters, certifier.name
 
 
-def _stated(instance: InstanceRecord, certifier: CurveRecord, *, built_in: bool) -> Soundness:
+def _stated(instance: InstanceRecord, certifier: CurveRecord) -> Soundness:
     """What is known before anything is measured."""
-    if certifier.restricted or (built_in and certifier.name in theorems.SOUND_ON_A_FAMILY):
+    if certifier.restricted or (certifier.built_in and certifier.name in theorems.SOUND_ON_A_FAMILY):
         return Soundness("family-only")
-    if built_in and certifier.name in theorems.ALWAYS_SOUND:
+    if certifier.built_in and certifier.name in theorems.ALWAYS_SOUND:
         return Soundness("proved")
-    if built_in and certifier.name == "paper" and instance.beta is not None:
+    if certifier.built_in and certifier.name == "paper" and instance.beta is not None:
         start = theorems.paper_sound_from(instance.problem, instance.beta)
         if instance.n >= start:
             return Soundness("proved")
@@ -83,21 +67,21 @@ def _stated(instance: InstanceRecord, certifier: CurveRecord, *, built_in: bool)
 
 
 def _refutations(
-    estimates: Estimates, certifier: CurveRecord, learners: list[_Learner], *, built_in: bool, family: bool
+    estimates: Estimates, certifier: CurveRecord, learners: list[CurveRecord], *, family: bool
 ) -> Iterator[str]:
     """Each way in which the measured errors show that the certifier is unsound. The intervals must be apart."""
     ms, rates = estimates.at_most(certifier.id)
-    for learner, learner_built_in in learners:
-        vouched = learner.name == certifier.certifies and (learner_built_in or not built_in)
-        if vouched or (learner_built_in and learner.name == theorems.OPTIMAL):
+    for learner in learners:
+        vouched = learner.name == certifier.certifies and (learner.built_in or not certifier.built_in)
+        if vouched or (learner.built_in and learner.name == theorems.OPTIMAL):
             samples, errors = estimates.at_least(learner.id)
             error_at = dict(zip(samples, errors.tolist(), strict=True))
             gaps = np.array([error_at.get(m, 0) for m in ms]) - rates
             if len(gaps) and gaps[i := int(gaps.argmax())] > _ROUNDING:
                 error = _at_least(error_at[ms[i]])
                 yield f"{_certificate(ms[i], rates[i])}, where {learner.name} errs {error}"
-    for learner, learner_built_in in learners:
-        if learner_built_in and learner.name in theorems.AT_MOST_OIG and not family and ms:
+    for learner in learners:
+        if learner.built_in and learner.name in theorems.AT_MOST_OIG and not family and ms:
             samples, errors = estimates.at_least(learner.id)
             if past := _past_the_ceiling(ms, rates, samples, errors):
                 i, j = past

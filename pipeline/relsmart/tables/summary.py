@@ -3,14 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from statistics import median_low
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
+from relsmart.model.schemas import SERIES, ResultTables
 from relsmart.values.display import MISSING, Number, Table, fixed, places, size, size_range, span
-
-if TYPE_CHECKING:
-    from relsmart.tables.results import Results
+from relsmart.values.parameters import in_words
 
 Row = Mapping[str, Any]
 MOST_ROWS = 60
@@ -53,14 +52,14 @@ CAVEATS = {
 _USUAL = {"method": "", "bound": "none", "soundness": "proved", "status": "ok"}
 
 
-def tables(results: "Results") -> list[Table]:
+def tables(results: ResultTables) -> list[Table]:
     """What answers the spec: its fits, the slack if it sweeps η, and otherwise its cells or its crossings."""
     found = []
     fitted = results.fits.filter((pl.col("sizes") > 0) | pl.col("status").is_in(["partial", "failed"]))
     if len(fitted):
         found.append(fits_table(fitted if sweeps_eta(results) else results.fits))
     if sweeps_eta(results):
-        largest = results.crossings.filter(pl.col("n") == pl.col("n").max().over("problem", "instance", "beta"))
+        largest = results.crossings.filter(pl.col("n") == pl.col("n").max().over(SERIES))
         found.append(crossings_table(largest, title="Samples needed at the largest n"))
     if found:
         return found
@@ -74,7 +73,7 @@ def tables(results: "Results") -> list[Table]:
     return found or [cells_table(results.errors, results.certificates)]
 
 
-def whole_table(results: "Results", name: str) -> Table:
+def whole_table(results: ResultTables, name: str) -> Table:
     """Every row of one table."""
     if name in ("errors", "certificates"):
         keep = {key: getattr(results, key)[: None if key == name else 0] for key in ("errors", "certificates")}
@@ -82,11 +81,11 @@ def whole_table(results: "Results", name: str) -> Table:
     return fits_table(results.fits) if name == "fits" else crossings_table(results.crossings, most=None)
 
 
-def searches(results: "Results") -> bool:
+def searches(results: ResultTables) -> bool:
     return any("m" not in sweep for sweep in results.spec.get("sweep", [results.spec]))
 
 
-def sweeps_eta(results: "Results") -> bool:
+def sweeps_eta(results: ResultTables) -> bool:
     return results.crossings.drop_nulls("slack")["eta"].n_unique() > 1
 
 
@@ -100,7 +99,7 @@ def fits_table(fits: pl.DataFrame) -> Table:
         "2-14β": lambda row: fixed(row["paper_bound"], 2),
         "n": lambda row: Number(f"{size(row['n_min'])} to {size(row['n_max'])}") if row["n_min"] else MISSING,
     }
-    keys = ("instance", "beta", "learner", "certifier", "level", "alpha", "eta")
+    keys = ("instance", "beta", "parameters", "learner", "certifier", "level", "alpha", "eta")
     worded = fits.with_columns(pl.col("bound").replace({bound: f"slope {of}" for bound, of in SLOPE_OF.items()}))
     table = _table("Sample-blowup exponents", worded, keys, columns, most=None)
     notes = ["An interval is for the slope over the sizes shown; a prediction is for the limit."]
@@ -126,7 +125,7 @@ def crossings_table(crossings: pl.DataFrame, most: int | None = MOST_ROWS, title
     columns = {name: crossing(name) for name in ("m_certified", "m_learned")}
     columns["e·m²/η"] = lambda row: size(row["ceiling"] and round(row["ceiling"], 0))
     columns["slack"] = lambda row: size(row["slack"] and float(f"{row['slack']:.3g}"))
-    keys = ("instance", "n", "beta", "learner", "certifier", "level", "alpha", "eta")
+    keys = ("instance", "n", "beta", "parameters", "learner", "certifier", "level", "alpha", "eta")
     return _table(title, crossings, keys, columns, most)
 
 
@@ -134,11 +133,11 @@ def cells_table(errors: pl.DataFrame, certificates: pl.DataFrame, most: int | No
     cells = pl.concat([errors.rename({"error": "value"}), certificates.rename({"rate": "value"})], how="diagonal")
     columns: dict[str, Callable[[Row], str]] = {
         "value": lambda row: size(row["value"]) if row["method"] == "exact" else fixed(row["value"], 4),
-        "95% interval": lambda row: MISSING if row["method"] == "exact" else span(row["lo"], row["hi"], 4),
+        "95% interval": lambda row: MISSING if row["lo"] == row["hi"] else span(row["lo"], row["hi"], 4),
         "worst target": lambda row: row["worst_target"] or MISSING,
     }
     title = "Worst-case errors and expected certificates" if len(certificates) else "Worst-case errors"
-    return _table(title, cells, ("instance", "n", "beta", "learner", "certifier", "m"), columns, most)
+    return _table(title, cells, ("instance", "n", "beta", "parameters", "learner", "certifier", "m"), columns, most)
 
 
 def _table(
@@ -159,9 +158,11 @@ def _table(
         return lambda row: size(row[key], extra)
 
     rows = frame.head(most or len(frame)).to_dicts()
+    for row in rows:
+        row["parameters"] = in_words(row["parameters"]) or None
     constant = [key for key in keys if frame[key].n_unique() == 1 and key not in ("learner", "certifier", "m")]
     shared = [
-        ("" if key == "instance" else f"{_HEADINGS.get(key, key)} = ") + label(key)(rows[0])
+        ("" if key in ("instance", "parameters") else f"{_HEADINGS.get(key, key)} = ") + label(key)(rows[0])
         for key in constant
         if rows[0][key] is not None
     ]

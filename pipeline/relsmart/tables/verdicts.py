@@ -9,7 +9,7 @@ from math import ceil, isfinite, log, log10
 from typing import NamedTuple
 
 from relsmart.model.blowup import ROUNDING, Fit, Point, ends, rises
-from relsmart.planning.search import Bracket
+from relsmart.model.brackets import Bracket
 from relsmart.values.display import size
 from relsmart_core.claims.theorems import LARGEST_EXPONENT, OIG
 from relsmart_core.exponents import Slope, bracketed_slope

@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from relsmart.planning.search import ABOVE, BELOW, UNDECIDED, between, bracket, coarse_grid, next_probes
+from relsmart.model.brackets import ABOVE, BELOW, UNDECIDED, bracket
+from relsmart.planning.search import between, coarse_grid, next_probes
 
 
 def search(side, horizon, tolerance=0.01, reach=10**300):

@@ -7,7 +7,7 @@ import pytest
 
 import relsmart
 from relsmart.model.blowup import Point, fit_exponent
-from relsmart.planning.search import Bracket
+from relsmart.model.brackets import Bracket
 from relsmart.tables.verdicts import judge_fit
 
 
