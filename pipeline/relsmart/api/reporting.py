@@ -113,8 +113,8 @@ def _exponent(fit: dict[str, Any]) -> str:
     if fit["predicted"] is not None:
         notes.append(f"as n grows, theory predicts {size(fit['predicted'])}")
     return (
-        f"on {_named(fit, 'instance', 'beta', 'parameters')}, the samples that {fit['learner']} needs grow as the power "
-        f"{fixed(fit['exponent'], digits)} of those that {_certifier(fit)} needs to certify, "
+        f"on {_named(fit, 'instance', 'beta', 'parameters')}, the samples that {fit['learner']} needs grow as the "
+        f"power {fixed(fit['exponent'], digits)} of those that {_certifier(fit)} needs to certify, "
         f"over n = {size(fit['n_min'])} to {size(fit['n_max'])} ({'; '.join(notes)})"
     )
 

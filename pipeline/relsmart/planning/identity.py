@@ -61,7 +61,8 @@ def _described(value: Any) -> Any:
     if not is_dataclass(value):
         return value
     described = {}
-    for name, default in _defaults(type(value)).items():
+    kind: Any = type(value)
+    for name, default in _defaults(kind).items():
         entry = _described(getattr(value, name))
         if entry != default and not (isinstance(value, Marginal) and name == "name"):  # that only labels the tables
             described[name] = entry

@@ -64,7 +64,7 @@ def _covers(manifest: Manifest, cells: set[Cell]) -> bool:
 
 def _rows_by_title(tables: Tables) -> dict[tuple[object, ...], list[_Row]]:
     """The rows of errors and certificates. The tables hold n and m as floats, so huge ones can share a key."""
-    rows = defaultdict(list)
+    rows: dict[tuple[object, ...], list[_Row]] = defaultdict(list)
     for name, role in (("errors", "learner"), ("certificates", "certifier")):
         for row in tables[name].drop_nulls(_Row._fields).iter_rows(named=True) if name in tables else ():
             title = (row["problem"], row["instance"], row["n"], row["beta"], role, row[role])
@@ -124,4 +124,4 @@ def _gives(row: _Row, seeds: list[CellTallies], split: list[int]) -> bool:
     sums = np.concatenate([seed.sums[:blocks] for seed, blocks in zip(seeds, split, strict=True)]).sum(axis=0)
     lo, hi = interval(sums, delta=DELTA)
     bias = seeds[0].provenance.bias
-    return bool(np.allclose([max(lo - bias, 0), min(hi + bias, 1)], [row.lo, row.hi], rtol=1e-11, atol=1e-15))
+    return bool(np.allclose(np.clip([lo - bias, hi + bias], 0, 1), [row.lo, row.hi], rtol=1e-11, atol=1e-15))

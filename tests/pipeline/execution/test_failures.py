@@ -1,4 +1,3 @@
-import re
 from functools import partial
 
 import pytest
@@ -126,15 +125,8 @@ def test_a_run_that_stops_before_it_retries_the_small_cells_keeps_the_crossing(t
     assert_same_tables(first, run_picky(range(5), tmp_path))
 
 
-def test_a_search_with_too_few_trials_says_how_many_would_do(tmp_path, caplog):
-    job = spec(n=1, learners="costly", certifiers=[], trials=32)
-    assert relsmart.run(job, tmp_path / "few", inline=True).crossings["m_learned"].item() is None
-    (advice,) = re.findall(r"Use trials = (\d+)", caplog.text)
-    caplog.clear()
-    lo, hi = (
-        relsmart.run(job | {"trials": int(advice)}, tmp_path / "more", inline=True)
-        .crossings["m_learned_lo", "m_learned_hi"]
-        .row(0)
-    )
-    assert lo <= 24 <= hi
-    assert "Use trials" not in caplog.text
+def test_a_search_takes_the_trials_without_which_no_probe_could_be_decided():
+    job = spec(n=1, learners="costly", certifiers=[], trials=8)
+    lo, hi = relsmart.evaluate(job).crossings["m_learned_lo", "m_learned_hi"].row(0)
+    assert lo <= 24 <= hi < 10**4
+    assert relsmart.evaluate(job | {"m": 24}).errors["trials"].item() == 8

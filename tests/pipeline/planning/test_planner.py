@@ -16,7 +16,7 @@ from relsmart.execution.dispatch import Dispatcher
 from relsmart.execution.engine import InlineEngine
 from relsmart.model.ledger import Ledger
 from relsmart.planning.catalog import build_catalog
-from relsmart.planning.planner import Planner
+from relsmart.planning.planner import Planner, planned_basis
 from relsmart.specs.loading import load_spec
 from relsmart.tables.analysis import Analysis
 from toys import assert_same_tables, falling, spec
@@ -61,7 +61,7 @@ def test_intervals_cover_cells_and_the_exponent_over_a_thousand_seeds():
         dispatcher.step(engine, 0)
     cell_misses = fit_misses = 0
     for manifest in manifests:
-        analysis = Analysis.of(manifest, planner.ledger)
+        analysis = Analysis(manifest, planner.ledger, planned_basis(manifest.sweeps, planner.ledger))
         cell = analysis.cells.filter(role="certifier", n=10.0, m=32.0).row(0, named=True)
         cell_misses += not cell["lo"] <= falling(10, 32) <= cell["hi"]
         lo, hi = analysis.fit_tables["fits"].select("lo", "hi").row(0)
