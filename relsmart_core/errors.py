@@ -1,11 +1,21 @@
 """The one exception for bad input."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """The request cannot be met. The message names the value received and what would work."""
+
+
+@contextmanager
+def naming(subject: str) -> Iterator[None]:
+    """Say in front of any `InputError` what it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In {subject}: {error}") from error
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

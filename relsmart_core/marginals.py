@@ -1,15 +1,17 @@
 """Marginals on the points 0, …, n − 1, with optional mass on points outside them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 from hashlib import sha256
 from math import ceil
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from relsmart_core.errors import InputError, unknown
+from relsmart_core.levels import ROUNDING, Level, equal_stretches, exact_mass, fitted, in_a_row, zipf_steps
 
 OUTSIDE = -1
 """How a draw that falls outside the n points appears in a sample."""
@@ -21,6 +23,8 @@ _PARAMETERS: dict[str, tuple[str, ...]] = {
     "uniform": (),
     "two-level": ("heavy", "mass"),
     "zipf": ("exponent",),
+    "zipf-steps": ("exponent",),
+    "levels": ("levels",),
     "weights": ("values",),
     "empirical": ("draws", "seed"),
 }
@@ -36,6 +40,8 @@ class Marginal:
         ``two-level`` spreads `mass` evenly on the first `heavy` points and the rest on the others; a
         `heavy` below 1 is a share of n. ``zipf`` weighs point i by (i + 1)^−`exponent`. ``weights``
         normalises `values`. ``empirical`` is uniform on a multiset of `draws` uniform draws, fixed by `seed`.
+        ``levels`` lists (points, mass) pairs from point 0 on, with points as in `heavy`; any points left over share
+        the mass left over. ``zipf-steps`` evens out Zipf's masses within the ranks 1, 2–3, 4–7, and so on.
     outside
         The mass off the n points. The weights on them are scaled down to make room.
     name
@@ -45,7 +51,7 @@ class Marginal:
     array([0.5 , 0.25, 0.25])
     """
 
-    kind: Literal["uniform", "two-level", "zipf", "weights", "empirical"] = "uniform"
+    kind: Literal["uniform", "two-level", "zipf", "zipf-steps", "levels", "weights", "empirical"] = "uniform"
     heavy: float | None = None
     mass: float | None = None
     exponent: float | None = None
@@ -54,12 +60,19 @@ class Marginal:
     seed: int | None = None
     outside: float = 0.0
     name: str | None = None
+    levels: tuple[tuple[float, float | Fraction], ...] | None = None
+
+    @classmethod
+    def of_levels(cls, pairs: Sequence[tuple[int, Fraction]]) -> "Marginal":
+        """The marginal with these (points, mass), which cover the domain. One level is the uniform marginal."""
+        return cls("levels", levels=tuple(pairs)) if len(pairs) > 1 else cls()
 
     def __post_init__(self) -> None:
         if self.kind not in _PARAMETERS:
             raise unknown("marginal", self.kind, _PARAMETERS)
         wanted = _PARAMETERS[self.kind]
-        given = [key for keys in _PARAMETERS.values() for key in keys if getattr(self, key) is not None]
+        keys = dict.fromkeys(key for keys in _PARAMETERS.values() for key in keys)
+        given = [key for key in keys if getattr(self, key) is not None]
         if given != list(wanted):
             form = ", ".join([f'kind = "{self.kind}"', *(f"{key} = …" for key in wanted)])
             raise InputError(f"Write a {self.kind} marginal as {{ {form} }}; got {', '.join(given) or 'no parameter'}.")
@@ -79,17 +92,36 @@ class Marginal:
                     raise InputError(f"Weight {point + 1} is {value}; use finite weights from 0 up.")
             if not any(self.values):
                 raise InputError("The marginal has no positive weight; give at least one.")
+        if self.levels is not None:
+            object.__setattr__(self, "levels", _checked_levels(self.levels))
 
     @property
     def is_uniform(self) -> bool:
         return self.kind == "uniform" and self.outside == 0
 
     @property
+    def has_levels(self) -> bool:
+        """Whether it is given by levels, and so needs no list of its points' masses at any n."""
+        return self.kind in ("uniform", "two-level", "levels", "zipf-steps")
+
+    @property
+    def content(self) -> dict[str, Any]:
+        """What identifies it in stored results, as JSON. `levels` enters only when set."""
+        content = asdict(replace(self, name=None))
+        levels = content.pop("levels")
+        return content if levels is None else content | {"levels": [list(map(str, pair)) for pair in levels]}
+
+    @property
     def label(self) -> str:
         """A readable name, which differs between different unnamed marginals."""
         if self.name is not None:
             return self.name
-        if self.values is None:
+        if self.kind == "zipf-steps":
+            return f"{replace(self, kind='zipf').label} in steps"
+        if self.levels is not None:
+            parts = [f"{points}: {float(mass):.15g}" for points, mass in self.levels]
+            parts = parts if len(parts) <= 8 else [sha256(repr(parts).encode()).hexdigest()[:8]]
+        elif self.values is None:
             parts = [f"{key}={getattr(self, key):.15g}" for key in _PARAMETERS[self.kind]]
         elif len(self.values) <= 8:
             parts = [f"{value:.15g}" for value in self.values]
@@ -107,10 +139,38 @@ class Marginal:
             raise InputError(f"Got heavy = {heavy:g} at n = {n}; leave at least one point on each level.")
         return count
 
+    def in_steps(self) -> "Marginal":
+        """Zipf in steps, and labelled so. Any other marginal stays as it is."""
+        if self.kind != "zipf":
+            return self
+        return replace(self, kind="zipf-steps", name=self.name and f"{self.name} in steps")
+
+    def at(self, n: int) -> "Marginal":
+        """What stands for this marginal at size n: past `MAX_LISTED` points, Zipf comes in steps."""
+        return self.in_steps() if n > MAX_LISTED else self
+
+    def levels_at(self, n: int) -> tuple[Level, ...]:
+        """Its levels on n points. Their masses are exact, and sum to 1 − `outside`."""
+        if self.kind == "uniform":
+            pairs = [(n, Fraction(1))]
+        elif self.mass is not None:
+            heavy, mass = self.heavy_points(n), Fraction(str(self.mass))
+            pairs = [(heavy, mass), (n - heavy, 1 - mass)]
+        elif self.levels is not None:
+            pairs = fitted(self.levels, n)
+        elif self.exponent is not None and self.has_levels:
+            pairs = zipf_steps(self.exponent, n)
+        else:
+            pairs = equal_stretches(replace(self, outside=0.0).weights(n), self.label)
+        return in_a_row(pairs, 1 - Fraction(str(self.outside)))
+
     def weights(self, n: int) -> NDArray[np.float64]:
         """The mass of each of the n points. They sum to 1 − `outside`."""
         if n > MAX_LISTED:
             raise InputError(f"The marginal {self.label} lists each point; use n up to {MAX_LISTED:.0e}.")
+        if self.kind in ("levels", "zipf-steps"):
+            levels = self.levels_at(n)
+            return np.repeat([float(level.mass / level.points) for level in levels], [level.points for level in levels])
         if self.mass is not None:
             heavy = self.heavy_points(n)
             raw = np.repeat([self.mass / heavy, (1 - self.mass) / (n - heavy)], [heavy, n - heavy])
@@ -125,3 +185,19 @@ class Marginal:
         else:
             raw = np.ones(n)
         return np.asarray(raw / raw.sum() * (1 - self.outside), np.float64)
+
+
+def _checked_levels(levels: Any) -> tuple[tuple[float, float | Fraction], ...]:
+    try:
+        pairs = tuple((points, mass) for points, mass in levels)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Got levels = {levels!r}; use a list of [points, mass] pairs.") from error
+    if not pairs:
+        raise InputError("Got no levels; give at least one [points, mass] pair.")
+    for number, (points, _) in enumerate(pairs, 1):
+        if not (isinstance(points, int | float | np.integer) and points > 0 and (points < 1 or points % 1 == 0)):
+            raise InputError(f"Level {number} has {points!r} points; use a whole number, or a share between 0 and 1.")
+    total = sum(exact_mass(mass, f"Level {number}") for number, (_, mass) in enumerate(pairs, 1))
+    if total > 1 + ROUNDING:
+        raise InputError(f"The masses of the levels sum to {float(total):.10g}; use at most 1.")
+    return pairs

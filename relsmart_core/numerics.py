@@ -102,6 +102,9 @@ class Counts:
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(self.base + other.base, self.offset + other.offset)
 
+    def less(self, other: "Counts") -> "Counts":
+        return Counts(self.base - other.base, self.offset - other.offset)
+
     def __sub__(self, amount: int) -> "Counts":
         return Counts(self.base - amount, self.offset)
 
@@ -123,3 +126,24 @@ def binomial_counts(rng: Generator, count: int, chance: Fraction, trials: int) -
     if count > EXACT_COUNT and chance <= _RARE:
         return Counts(base, (rng.poisson(float(mean), trials) - base).astype(np.float64))
     return Counts(base, (rng.binomial(count, float(chance), trials) - base).astype(np.float64))
+
+
+def thinned_counts(rng: Generator, tosses: Counts, chance: Fraction) -> Counts:
+    """`binomial_counts` where the number of tosses differs between trials, and the chance is at most ½."""
+    if not chance:
+        return Counts(0, np.zeros_like(tosses.offset))
+    mean, p = tosses.base * chance, float(chance)
+    base, variance = round(mean), float(mean) * (1 - p)
+    if tosses.base > EXACT_COUNT and variance >= NORMAL_VARIANCE:
+        return Counts(base, np.rint(rng.normal(float(mean - base) + p * tosses.offset, sqrt(variance))))
+    if tosses.base > EXACT_COUNT and p <= _RARE:
+        return Counts(base, (rng.poisson(float(mean) + p * tosses.offset) - base).astype(np.float64))
+    return Counts(base, (rng.binomial(tosses.base + tosses.offset.astype(np.int64), p) - base).astype(np.float64))
+
+
+def binomial_error(tosses: int, chance: float) -> float:
+    """About how far the law of one such draw is from the true one. It is at most `DRAW_ERROR`."""
+    variance = tosses * chance * (1 - chance)
+    if tosses <= EXACT_COUNT:
+        return 0.0
+    return 0.5 / sqrt(variance) if variance >= NORMAL_VARIANCE else min(chance, 1 - chance, _RARE)

@@ -163,6 +163,8 @@ class Setting:
         The marginals on which a certifier must be sound, listed or by name.
     parameters
         The values of the problem's own parameters, from the spec's ``[parameters]``.
+    marginal_given
+        The spec names a marginal. Even the uniform one then replaces a construction's own.
     """
 
     n: int | None = None
@@ -172,6 +174,7 @@ class Setting:
     names: tuple[str, ...] | None = None
     family: str | tuple[Marginal, ...] | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    marginal_given: bool = False
 
 
 @dataclass(frozen=True)

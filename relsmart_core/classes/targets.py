@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from relsmart_core.classes.weights import Periodic, WeightClass
+from relsmart_core.classes.weights import FewWeights, WeightClass
 from relsmart_core.marginals import Marginal
 
 
@@ -57,14 +57,14 @@ class Ranked:
         They are if, for each weight, all the targets lie on one side of that mass.
         """
         n = self.n
-        if isinstance(weight_class, Periodic):
+        if not isinstance(weight_class, FewWeights):
             heaviest = int(self.before.searchsorted(peak))
             lightest = n - int(self.before.searchsorted(self.before[-1] - peak))
             counts = (min(n, heaviest), max(heaviest - 1, 0), lightest, min(n, lightest + 1))
             weights = sorted({w for count in counts for w in weight_class.nearest(Fraction(count, n))})
         else:
             weights = list(weight_class.weights)
-        targets, complete = [], not isinstance(weight_class, Periodic)
+        targets, complete = [], isinstance(weight_class, FewWeights)
         for weight in weights:
             last = n - weight
             lighter = self._first_lighter(weight, peak)

@@ -12,7 +12,7 @@ from math import exp, expm1, log1p, sqrt
 import numpy as np
 from numpy.random import Generator
 
-from relsmart_core.numerics import DRAW_ERROR, NORMAL_VARIANCE, Counts
+from relsmart_core.numerics import DRAW_ERROR, EXACT_COUNT, NORMAL_VARIANCE, Counts
 from relsmart_core.protocols import Floats
 
 _SERIES_LOAD = 1e-4
@@ -25,6 +25,14 @@ def limit_error(points: int) -> float:
     leaves zero, at a variance of order points^(1/3).
     """
     return float(0.2 * float(points) ** (-1 / 3) + DRAW_ERROR)
+
+
+def occupancy_error(points: int, draws: int) -> float:
+    """`limit_error` at one number of draws, where the normal law's part in it is mostly far smaller."""
+    if points <= EXACT_COUNT or not 0 < draws < 1000 * points:
+        return 0.0
+    variance = _spread(points, draws)[0]
+    return limit_error(points) - DRAW_ERROR + (0.5 / sqrt(variance) if variance >= NORMAL_VARIANCE else 0.0)
 
 
 def limit_occupancy(rng: Generator, points: int, draws: Counts) -> tuple[Counts, Counts]:

@@ -1,13 +1,14 @@
 """The literal route: draw the m points."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from relsmart_core.errors import InputError
-from relsmart_core.marginals import OUTSIDE, Marginal
+from relsmart_core.levels import Level
+from relsmart_core.marginals import MAX_LISTED, OUTSIDE, Marginal
 from relsmart_core.protocols import Floats
 
 Points = NDArray[np.signedinteger]
@@ -31,7 +32,7 @@ def check_literal(n: int, m: int = 0) -> None:
         if size > limit:
             raise InputError(
                 f"Got {name} = {size:.4g}, but this cell draws its points one by one; use {name} up to "
-                f'{limit:.0e}, or sampler = "auto" with the uniform marginal and nothing plugged in.'
+                f'{limit:.0e}, or sampler = "auto" with a marginal of levels and nothing plugged in.'
             )
 
 
@@ -42,6 +43,19 @@ def weighted_sampler(weights: Floats, outside: float = 0.0) -> PointSampler:
     return lambda rng, trials, m: ends.searchsorted(rng.random((trials, m)), side="right") + OUTSIDE
 
 
+def level_sampler(levels: Sequence[Level], outside: float) -> PointSampler:
+    """Draws a level and then a point of it, with no list of the points' masses."""
+    pick = weighted_sampler(np.array([float(level.mass) for level in levels]), outside)
+    firsts = np.array([*(level.first for level in levels), OUTSIDE])
+    sizes = np.array([*(level.points for level in levels), 1])
+
+    def sampler(rng: Generator, trials: int, m: int) -> Points:
+        level = pick(rng, trials, m)  # `OUTSIDE` indexes the last entries
+        return np.asarray(firsts[level] + rng.integers(sizes[level]), np.int64)
+
+    return sampler
+
+
 def point_sampler(marginal: Marginal, n: int) -> PointSampler:
     """Draws from a marginal on the points 0, …, n − 1. Mass off them appears as `OUTSIDE`.
 
@@ -49,6 +63,11 @@ def point_sampler(marginal: Marginal, n: int) -> PointSampler:
     array([[-1, -1, -1]])
     """
     check_literal(n)
+    # Stored tallies rest on the stream that lists the masses, wherever the other kinds can be listed.
+    if marginal.kind in ("levels", "zipf-steps") or (
+        n > MAX_LISTED and marginal.has_levels and not marginal.is_uniform
+    ):
+        return level_sampler(marginal.levels_at(n), marginal.outside)
     if not marginal.is_uniform:
         return weighted_sampler(marginal.weights(n), marginal.outside)
     if n < 2**31:  # narrow integers sort twice as fast
