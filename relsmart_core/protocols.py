@@ -135,6 +135,8 @@ class Instance:
         The exponent that the paper proves as a lower bound.
     landmarks
         Numbers of points at which the class changes behaviour. An audit concentrates mass on that many.
+    points
+        The number of points, where it can differ from the size `n` that the spec asked for.
     """
 
     label: str
@@ -147,6 +149,7 @@ class Instance:
     predicted: Mapping[tuple[str, str], float] = field(default_factory=dict)
     paper_bound: float | None = None
     landmarks: tuple[int, ...] = ()
+    points: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

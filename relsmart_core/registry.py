@@ -9,6 +9,7 @@ from relsmart_core.protocols import Problem
 
 PROBLEMS = {
     "minority": "relsmart_core.weights.problems:MINORITY",
+    "sparse": "relsmart_core.weights.problems:SPARSE",
     "singletons": "relsmart_core.weights.problems:SINGLETONS",
     "parity": "relsmart_core.weights.problems:PARITY",
     "cube": "relsmart_core.weights.problems:CUBE",

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import betainc
 
+from relsmart_core.certifiers.on_levels import Collisions, by_levels, none_outside
 from relsmart_core.errors import InputError
 from relsmart_core.limits import check_sampler
 from relsmart_core.marginals import OUTSIDE, Marginal
@@ -18,6 +19,7 @@ from relsmart_core.protocols import CERTIFICATE, MAX_M, Curve, Exact, Experiment
 from relsmart_core.sampling.collisions import collision_cdf, collision_error
 from relsmart_core.sampling.literal import (
     MAX_DRAWS,
+    MAX_NUMBERED,
     SECONDS_PER_DRAW,
     Points,
     check_literal,
@@ -69,6 +71,12 @@ class Tester:
         accept, error = collision_cdf(self.n, size, self.threshold(m)), collision_error(self.n, size)
         chance = self._outvoted(accept)
         return chance, max(self._outvoted(accept - error) - chance, chance - self._outvoted(accept + error))
+
+    def rejection_on_levels(self, collisions: Collisions, outside: float, m: int) -> tuple[float, float]:
+        """The middle and the half-width of proved bounds on the chance of rejecting a marginal of levels."""
+        low, high = (1 - self._outvoted(bound) for bound in collisions.at_most(m // self.parts, self.threshold(m)))
+        inside = none_outside(outside, m)
+        return 1 - inside * (low + high) / 2, inside * abs(high - low) / 2
 
     def tooth(self, m: int) -> float:
         """About how far that chance rises before the threshold next steps up."""
@@ -136,6 +144,8 @@ def paper_bound(beta: float) -> float | None:
 def paper_curve(certifier: Paper, marginal: Marginal, sampler: Sampler) -> Curve:
     """The expected output of the paper's certifier."""
     n, tester = certifier.n, certifier.tester
+    if by_levels(marginal, n, sampler):
+        return _level_curve(certifier, marginal, sampler)
     literal = sampler == "literal" or not marginal.is_uniform
     if literal:
         check_sampler(sampler, ("literal",), f"paper draws its points on the marginal {marginal.label}")
@@ -172,6 +182,30 @@ def paper_curve(certifier: Paper, marginal: Marginal, sampler: Sampler) -> Curve
         return Experiment(CERTIFICATE, draw, ripple=ripple)
 
     return Curve("paper-1", MAX_DRAWS if literal else MAX_M, route, prepare, certifier.learner)
+
+
+def _level_curve(certifier: Paper, marginal: Marginal, sampler: Sampler) -> Curve:
+    """From bounds on the tester's verdict. Where they are loose, ``auto`` draws the points if it can."""
+    n, collisions = certifier.n, Collisions(marginal.levels_at(certifier.n))
+    rejection = partial(certifier.tester.rejection_on_levels, collisions, marginal.outside)
+
+    def route(m: int) -> Route:
+        if certifier.is_vacuous(m):
+            return Route("exact", 1e-5)
+        if sampler == "auto" and n <= MAX_NUMBERED and m <= MAX_DRAWS and rejection(m)[1] > MAX_BIAS:
+            return Route("literal", 1e-7 + 3 * SECONDS_PER_DRAW * m)
+        return Route("asymptotic", 1e-7)
+
+    def prepare(m: int) -> Experiment | Exact:
+        method = route(m).method
+        if method == "exact":
+            return Exact(CERTIFICATE, [1.0])
+        if method == "literal":
+            return Experiment(CERTIFICATE, literal_draw(point_sampler(marginal, n), m, certifier.outputs))
+        chance, bias = rejection(m)
+        return Experiment(CERTIFICATE, partial(_voted, certifier.value, chance), bias)
+
+    return Curve("paper-levels-1", MAX_M, route, prepare, certifier.learner)
 
 
 def _voted(value: float, rejection: float, rng: Generator, trials: int) -> Floats:

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from math import expm1, isqrt
 
 import numpy as np
+from numpy.random import Generator
 from scipy.special import gammaln
 
+from relsmart_core.certifiers.on_levels import all_distinct, by_levels
 from relsmart_core.learners.majority import worst_majority_error
 from relsmart_core.limits import check_sampler
 from relsmart_core.marginals import OUTSIDE, Marginal
 from relsmart_core.protocols import CERTIFICATE, MAX_M, Curve, Exact, Experiment, Floats, Route, Sampler
+from relsmart_core.sampling.levels import SECONDS_PER_LEVEL, LevelSampler
 from relsmart_core.sampling.literal import (
     MAX_DRAWS,
     SECONDS_PER_DRAW,
@@ -157,7 +160,7 @@ def log_no_repeat(mass: Floats, n: int, heavy: int, draws: int) -> Floats:
 
 
 def repeat_curve(certifier: Repeat, marginal: Marginal, sampler: Sampler) -> Curve:
-    """The expected output of `repeat`: in closed form on the uniform marginal, else by drawing points."""
+    """The expected output of `repeat`: in closed form on the uniform marginal, else by drawing profiles or points."""
     n = certifier.n
     if marginal.is_uniform and sampler != "literal":
         return Curve(
@@ -167,6 +170,8 @@ def repeat_curve(certifier: Repeat, marginal: Marginal, sampler: Sampler) -> Cur
             lambda m: Exact(CERTIFICATE, [certifier.rate(certifier.rule(m))]),
             certifier.learner,
         )
+    if by_levels(marginal, n, sampler):
+        return _level_curve(certifier, LevelSampler(marginal.levels_at(n)))
     check_sampler(sampler, ("literal",), f"repeat draws its points on the marginal {marginal.label}")
     check_literal(n)
 
@@ -181,3 +186,18 @@ def repeat_curve(certifier: Repeat, marginal: Marginal, sampler: Sampler) -> Cur
     # The prefix grows with m as suits the uniform marginal. On another, the rate can climb back with it.
     seams = () if marginal.is_uniform else (MAX_DRAWS,)
     return Curve("repeat-1", MAX_DRAWS, route, prepare, certifier.learner, seams)
+
+
+def _level_curve(certifier: Repeat, sampler: LevelSampler) -> Curve:
+    def route(m: int) -> Route:
+        return Route(sampler.method(min(m, certifier.n)), SECONDS_PER_LEVEL * len(sampler.halves) / 2)
+
+    def prepare(m: int) -> Experiment:
+        rule = certifier.rule(m)
+
+        def draw(rng: Generator, trials: int) -> Floats:
+            return np.where(all_distinct(sampler, rng, rule.prefix, trials), rule.value, 1.0)[:, None]
+
+        return Experiment(CERTIFICATE, draw, sampler.bias(rule.prefix))
+
+    return Curve("repeat-levels-1", MAX_M, route, prepare, certifier.learner, seams=(certifier.n,))

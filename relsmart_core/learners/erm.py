@@ -12,6 +12,7 @@ from relsmart_core.classes.hypotheses import Hypotheses, HypothesisClass, check_
 from relsmart_core.classes.set_system import SetSystem, draw_class
 from relsmart_core.classes.targets import Ranked
 from relsmart_core.classes.weights import Seen, WeightClass
+from relsmart_core.learners.erm_parts import OnParts, worst_weights
 from relsmart_core.numerics import miss_chance
 from relsmart_core.protocols import MAX_M, Bools, Floats, Ints
 from relsmart_core.routes.drawn_class import OWN_TARGET, draw_hits, drawn_curve
@@ -117,5 +118,12 @@ def _drawn_loss(rng: Generator, system: SetSystem, m: int) -> float:
     return float(wrong[~wrong[:, seen].any(axis=1)].mean(axis=1).max())
 
 
-LEARNER = Learner("erm", on_listed=_OnListed(), on_profiles=_OnProfiles(), on_ranked=_OnRanked())
+LEARNER = Learner(
+    "erm",
+    on_listed=_OnListed(),
+    on_profiles=_OnProfiles(),
+    on_ranked=_OnRanked(),
+    on_parts=OnParts(_OnListed()),
+    worst_weights=worst_weights,
+)
 set_system_curve = partial(drawn_curve, "erm", _drawn_loss, OWN_TARGET)

@@ -15,13 +15,13 @@ from relsmart_core.classes.hypotheses import Hypotheses, HypothesisClass, check_
 from relsmart_core.classes.set_system import SetSystem, draw_class
 from relsmart_core.classes.targets import Ranked
 from relsmart_core.classes.weights import Seen, WeightClass
+from relsmart_core.learners.oig_parts import OnParts, target_degree, worst_weights
 from relsmart_core.numerics import miss_chance
 from relsmart_core.protocols import MAX_M, Floats, Ints
 from relsmart_core.routes.drawn_class import OWN_TARGET, draw_hits, drawn_curve
 from relsmart_core.routes.learner import Learner, ListedLoss, ProfileLoss, RankedLoss
 from relsmart_core.routes.listed import grouping_seconds
 from relsmart_core.sampling.literal import SortedSamples
-from relsmart_core.solvers.layers import out_degree
 from relsmart_core.solvers.orientation import orient
 
 
@@ -75,10 +75,7 @@ class _OnListed(ListedLoss):
 
 class _OnProfiles(ProfileLoss):
     def loss(self, weight_class: WeightClass, target: int, seen: Seen, draws: int) -> Floats:
-        zeros, ones = seen.once
-        fall, rise = weight_class.run(target, seen)
-        degree = out_degree(zeros + ones, np.maximum(ones - fall, 0), ones + np.minimum(rise, zeros))
-        return np.clip(degree / float(draws), 0, 1)
+        return np.clip(target_degree(weight_class, target, seen) / float(draws), 0, 1)
 
     def closed_form_reach(self, weight_class: WeightClass) -> int:
         return MAX_M if weight_class.dimension == weight_class.n else weight_class.dimension - 1
@@ -101,5 +98,13 @@ def _drawn_loss(rng: Generator, system: SetSystem, m: int) -> float:
     return float(_OnListed().loss(HypothesisClass(labels), mass, hits[None], m)[0, 0])
 
 
-LEARNER = Learner("oig", extra_draws=1, on_listed=_OnListed(), on_profiles=_OnProfiles(), on_ranked=_OnRanked())
+LEARNER = Learner(
+    "oig",
+    extra_draws=1,
+    on_listed=_OnListed(),
+    on_profiles=_OnProfiles(),
+    on_ranked=_OnRanked(),
+    on_parts=OnParts(_OnListed()),
+    worst_weights=worst_weights,
+)
 set_system_curve = partial(drawn_curve, "oig", _drawn_loss, OWN_TARGET)

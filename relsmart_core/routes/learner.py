@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike
 
 from relsmart_core.classes.constructions import Construction
 from relsmart_core.classes.hypotheses import MAX_HYPOTHESES, HypothesisClass
+from relsmart_core.classes.target_tree import Node, WorstWeights
 from relsmart_core.classes.targets import Ranked
 from relsmart_core.classes.weights import Seen, WeightClass
 from relsmart_core.numerics import Counts
 from relsmart_core.protocols import Curve, Floats, Ints, Sampler, Setting
+from relsmart_core.routes.parts.sample import Sample
 from relsmart_core.sampling.literal import SortedSamples
 
 
@@ -79,6 +81,20 @@ class RankedLoss(Protocol):
         """The loss on each sample, if the target labels that range of the ranked points 1."""
 
 
+class PartsLoss(Protocol):
+    """A learner's loss on any construction, from the profiles of its levels.
+
+    The learner must treat the points of a level alike, and its loss on a product must be the sum over the parts.
+    """
+
+    def losses(self, node: Node, sample: Sample) -> Floats:
+        """One part's term in that sum, of shape (targets, trials)."""
+
+    def is_exact(self, node: Node) -> bool:
+        """Whether `losses` are the learner's own there, and not only lower bounds."""
+        return True
+
+
 class LabelLoss(Protocol):
     """The loss of a learner that reads only how many of its labels are 1. It needs nothing of the class."""
 
@@ -92,6 +108,10 @@ class LabelLoss(Protocol):
         """The share at which the error peaks. It must rise up to there, and fall after."""
 
 
+def _nothing_proved(weight_class: WeightClass, uniform: bool) -> None:
+    return None
+
+
 @dataclass(frozen=True)
 class Learner:
     """A built-in learner.
@@ -100,6 +120,8 @@ class Learner:
     ----------
     extra_draws
         Draws beyond the m of the training sample that its losses are given, such as a test point.
+    worst_weights
+        What is proved of its worst target on a class defined by its weights, whatever the number of draws.
     own_curve
         Replaces the routes, for a learner that is no loss on a sample.
     """
@@ -109,5 +131,7 @@ class Learner:
     on_listed: ListedLoss | None = None
     on_profiles: ProfileLoss | None = None
     on_ranked: RankedLoss | None = None
+    on_parts: PartsLoss | None = None
     on_labels: LabelLoss | None = None
+    worst_weights: WorstWeights = _nothing_proved
     own_curve: CurveBuilder | None = None

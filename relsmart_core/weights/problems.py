@@ -1,4 +1,4 @@
-"""The minority class of Theorem 3.1, and the singleton, parity and cube classes."""
+"""The minority class of Theorem 3.1, and the sparse, singleton, parity and cube classes."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -7,10 +7,12 @@ from functools import partial
 
 from relsmart_core.certifiers.paper import Paper, paper_bound, paper_curve
 from relsmart_core.certifiers.repeat import Repeat, repeat_curve
+from relsmart_core.classes.allowed import weight_class_of
 from relsmart_core.classes.constructions import ByWeight
 from relsmart_core.classes.weights import FewWeights, Periodic, WeightClass
 from relsmart_core.errors import InputError
 from relsmart_core.instances import instance_of
+from relsmart_core.marginals import Marginal
 from relsmart_core.numerics import as_decimal, ceil_power, floor_power
 from relsmart_core.protocols import MAX_N, Curve, Instance, Problem, Sampler, Setting
 
@@ -40,9 +42,7 @@ def paper_certifier(n: int, beta: float) -> Paper:
 
 
 def _minority(setting: Setting) -> Instance:
-    n, beta, marginal = _size(setting), setting.beta, setting.marginal
-    if beta is None:
-        raise InputError("The minority problem needs beta; use a number strictly between 0 and 1.")
+    n, beta, marginal = _size(setting), _beta("minority", setting), _marginal(setting)
     rare = minority_size(n, beta)
     certifiers: dict[str, Callable[[Sampler], Curve]] = {
         "paper": lambda sampler: paper_curve(paper_certifier(n, beta), marginal, sampler),
@@ -61,9 +61,19 @@ def _minority(setting: Setting) -> Instance:
     return replace(instance, predicted=predicted, paper_bound=paper_bound(beta), landmarks=(rare,))
 
 
+def _sparse(setting: Setting) -> Instance:
+    """At most M ones. They weigh no more than the M heaviest points, so `repeat` is sound as on `minority`."""
+    n, marginal = _size(setting), _marginal(setting)
+    rare = minority_size(n, _beta("sparse", setting))
+    certifiers = {"repeat": partial(repeat_curve, Repeat(n, rare), marginal)}
+    instance = _instance("sparse", weight_class_of(n, [range(rare + 1)]), setting, 16 * rare, certifiers)
+    predicted = {(learner, "repeat"): 2.0 * (learner == "oig") for learner in LEARNERS if marginal.is_uniform}
+    return replace(instance, predicted=predicted, landmarks=(rare,))
+
+
 def _singletons(setting: Setting) -> Instance:
     n = _size(setting)
-    certifiers = {"repeat": partial(repeat_curve, Repeat(n, 1), setting.marginal)}
+    certifiers = {"repeat": partial(repeat_curve, Repeat(n, 1), _marginal(setting))}
     return replace(_instance("singletons", FewWeights(n, (0, 1)), setting, 64, certifiers), landmarks=(1,))
 
 
@@ -78,6 +88,16 @@ def _size(setting: Setting) -> int:
     return setting.n
 
 
+def _beta(name: str, setting: Setting) -> float:
+    if setting.beta is None:
+        raise InputError(f"The {name} problem needs beta; use a number strictly between 0 and 1.")
+    return setting.beta
+
+
+def _marginal(setting: Setting) -> Marginal:
+    return setting.marginal.at(_size(setting))
+
+
 def _instance(
     name: str,
     weight_class: WeightClass,
@@ -85,13 +105,14 @@ def _instance(
     horizon: int,
     certifiers: Mapping[str, Callable[[Sampler], Curve]],
 ) -> Instance:
-    marginal = setting.marginal
+    marginal = _marginal(setting)
     label = name if marginal.is_uniform else f"{name}, {marginal.label}"
     return instance_of(ByWeight(weight_class, marginal), setting, label=label, horizon=horizon, certifiers=certifiers)
 
 
 _ALLOWS = ("marginal", "family")
 MINORITY = Problem(_minority, ("n", "beta"), _ALLOWS, LEARNERS, ("paper", "repeat"))
+SPARSE = Problem(_sparse, ("n", "beta"), _ALLOWS, LEARNERS, ("repeat",))
 SINGLETONS = Problem(_singletons, ("n",), _ALLOWS, LEARNERS)
 PARITY = Problem(partial(_periodic, "parity", 2), ("n",), _ALLOWS, LEARNERS)
 CUBE = Problem(partial(_periodic, "cube", 1), ("n",), _ALLOWS, LEARNERS)

@@ -16,6 +16,7 @@ from tolerances import mean_slack
 
 SMALL = {
     "minority": Setting(n=5, beta=0.6),
+    "sparse": Setting(n=5, beta=0.6),
     "explicit": Setting(hypotheses=default_rng(0).random((6, 4)) < 0.5),
     "set-system": Setting(n=12, beta=0.1),
     "tagged": Setting(n=12, beta=0.1),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from relsmart_core.classes.targets import Ranked
-from relsmart_core.classes.weights import Periodic, WeightClass
+from relsmart_core.classes.weights import WeightClass
 from relsmart_core.protocols import Bound, Curve, Experiment, Floats, Route
 from relsmart_core.routes.learner import Learner, RankedLoss
 from relsmart_core.sampling.literal import (
@@ -22,7 +22,7 @@ VERSION = "weights-uneven-1"
 def ranked_curve(weight_class: WeightClass, ranked: Ranked, learner: Learner, rule: RankedLoss) -> Curve:
     """A learner's error on a few extreme targets: a lower bound, unless they must include the worst."""
     targets = ranked.extremes(weight_class)
-    bound: Bound = "none" if isinstance(weight_class, Periodic) else "lower"
+    bound: Bound = "none" if learner.worst_weights(weight_class, False) else "lower"
 
     def route(m: int) -> Route:
         check_literal(ranked.n, m)

@@ -169,13 +169,16 @@ def test_a_small_class_is_listed_for_the_other_learners():
         (lambda: build("minority", n=100, beta=1.0), "beta = 1.0"),
         (lambda: build("minority", n=100), "needs beta"),
         (lambda: build("cube", n=10**101), "from 1 to 1e"),
-        (lambda: build("cube", n=10**8, marginal=Marginal("zipf", exponent=1)).learners["erm"]("auto"), "use n up to"),
+        (
+            lambda: build("cube", n=10**8, marginal=Marginal("empirical", draws=9, seed=0)).learners["erm"]("auto"),
+            "up to",
+        ),
         (lambda: build("cube", n=40).learners["optimal"]("auto"), "at most 5000 members"),
         (lambda: build("cube", n=40).plug_learner(object(), "auto"), "plug-in learner"),
         (lambda: build("cube", n=10**20).learners["erm"]("literal"), r"n = 1e\+20"),
         (lambda: build("cube", n=100).learners["erm"]("literal").route(10**8), r"m = 1e\+08"),
         (lambda: build("singletons", n=100).learners["erm"]("exact").route(65), "use m up to 64"),
-        (lambda: build("cube", n=40, marginal=Marginal(outside=0.1)).learners["oig"]("profile"), "auto"),
+        (lambda: build("cube", n=40, marginal=Marginal("zipf", exponent=1)).learners["oig"]("profile"), "auto"),
     ],
 )
 def test_refusals_say_what_would_work(attempt, message):

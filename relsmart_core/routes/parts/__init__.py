@@ -1,0 +1,1 @@
+"""The routes on any construction, part by part and level by level."""
