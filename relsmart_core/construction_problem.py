@@ -7,7 +7,7 @@ from functools import partial
 from inspect import Parameter, signature
 from math import ceil
 
-from relsmart_core.classes.composites import Composite
+from relsmart_core.classes.composites import Product, Union
 from relsmart_core.classes.constructions import ByWeight, Construction
 from relsmart_core.classes.target_tree import Placed
 from relsmart_core.classes.weights import WeightRuns
@@ -64,7 +64,7 @@ def _build(
         if setting.marginal_given or not setting.marginal.is_uniform:
             label = f"{name}, {construction.fit_marginal(setting.marginal).label}"
             construction = construction.under(setting.marginal)
-    parts = Placed.whole(construction).split(Composite)
+    parts = Placed.whole(construction).split(Product, Union)
     instance = instance_of(construction, setting, label=label, horizon=_horizon(parts))
     return replace(instance, n=setting.n or construction.n, points=construction.n, landmarks=_landmarks(parts))
 

@@ -34,7 +34,9 @@ def all_placements(weights: WeightRuns, levels: Sequence[Level]) -> list[Placeme
 
 
 def extreme_placements(weight: int, levels: Sequence[Level]) -> dict[Placement, str]:
-    """A weight on the heaviest points, on the lightest, and spread evenly. The levels come heaviest first.
+    """A weight on the heaviest points, on the lightest and, if that is unlike both, spread evenly.
+
+    The levels come heaviest first.
 
     >>> from relsmart_core import Marginal
     >>> extreme_placements(4, Marginal("two-level", heavy=3, mass=0.9).levels_at(12))
@@ -46,4 +48,6 @@ def extreme_placements(weight: int, levels: Sequence[Level]) -> dict[Placement, 
     heaviest = tuple(max(min(weight, stop) - start, 0) for start, stop in spans)
     lightest = tuple(max(stop - max(n - weight, start), 0) for start, stop in spans)
     even = tuple(weight * stop // n - weight * start // n for start, stop in spans)
-    return {even: "spread evenly", lightest: "on the lightest points", heaviest: "on the heaviest points"}
+    extremes = {lightest: "on the lightest points", heaviest: "on the heaviest points"}
+    moved = min(sum(abs(a - b) for a, b in zip(even, extreme, strict=True)) for extreme in extremes) // 2
+    return {even: "spread evenly", **extremes} if 8 * moved > min(weight, n - weight) else extremes

@@ -119,14 +119,14 @@ class Placed(NamedTuple):
     def whole(cls, construction: Construction) -> "Placed":
         return cls(construction, 0, 1 - Fraction(str(construction.marginal.outside)))
 
-    def split(self, kind: type[Composite]) -> list["Placed"]:
-        """Its parts if it is of that kind, and theirs in turn; otherwise itself."""
+    def split(self, *kinds: type[Composite]) -> list["Placed"]:
+        """Its parts if it is of one of those kinds, and theirs in turn; otherwise itself."""
         whole = self.construction
-        if not isinstance(whole, Composite) or not (isinstance(whole, kind) or len(whole.parts) == 1):
+        if not isinstance(whole, Composite) or not (isinstance(whole, kinds) or len(whole.parts) == 1):
             return [self]
         parts = zip(whole.parts, whole.firsts, whole.masses, strict=True)
         placed = (Placed(part, self.first + first, self.mass * mass) for part, first, mass in parts)
-        return [inner for part in placed for inner in part.split(kind)]
+        return [inner for part in placed for inner in part.split(*kinds)]
 
     @property
     def levels(self) -> list[Level]:
@@ -189,7 +189,7 @@ def _product(parts: list[Node]) -> ProductNode:
 
 def _listed_leaf(listed: Listed, placed: Placed, prefix: str) -> ListedLeaf:
     hypotheses = listed.hypotheses
-    has_ones = hypotheses.matrix.any(axis=1)
+    has_ones = np.asarray(hypotheses.matrix.any(axis=1))
     rows = np.argsort(has_ones, kind="stable")
     names = [prefix + hypotheses.names[row] if has_ones[row] else ZERO for row in rows]
     ones_mass = float(placed.mass) * hypotheses.label_masses(listed.mass)[1][rows]

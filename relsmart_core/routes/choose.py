@@ -6,7 +6,7 @@ from relsmart_core.classes.constructions import ByWeight, Construction, Listed
 from relsmart_core.classes.weights import WeightRuns
 from relsmart_core.errors import InputError
 from relsmart_core.limits import check_sampler
-from relsmart_core.protocols import Curve, Sampler, Setting
+from relsmart_core.protocols import Bound, Curve, Route, Sampler, Setting
 from relsmart_core.routes.learner import Learner
 from relsmart_core.routes.listed import listed_curve
 from relsmart_core.routes.parts import curve as parts
@@ -73,9 +73,16 @@ def _uniform(learner: Learner, construction: ByWeight, sampler: Sampler) -> Curv
     if learner.on_profiles is None:
         return None
     curve = _FROM_PROFILES[sampler](weight_class, learner, learner.on_profiles)
-    if isinstance(weight_class, WeightRuns) and not learner.worst_weights(weight_class, True):
-        return replace(curve, route=lambda m: replace(curve.route(m), bound="lower"))
-    return curve
+    if not isinstance(weight_class, WeightRuns):
+        return curve
+    bound: Bound = "none" if learner.worst_weights(weight_class, True) else "lower"
+
+    def route(m: int) -> Route:
+        """The losses go through the runs one by one."""
+        plain = curve.route(m)
+        return Route(plain.method, plain.seconds * len(weight_class.runs), bound)
+
+    return replace(curve, route=route)
 
 
 def _ranked(learner: Learner, construction: ByWeight, sampler: Sampler) -> Curve | None:

@@ -14,7 +14,7 @@ from relsmart_core.protocols import Floats, Method
 from relsmart_core.sampling.limit import occupancy_error
 from relsmart_core.sampling.profile import draw_occupancy
 
-SECONDS_PER_LEVEL = 1e-6
+SECONDS_PER_LEVEL = 4e-7
 
 _FAINT_LOAD = 10**16
 

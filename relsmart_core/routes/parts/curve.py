@@ -18,7 +18,7 @@ from relsmart_core.sampling.literal import MAX_DRAWS, SECONDS_PER_DRAW, check_li
 VERSION = "parts-1"
 
 _PILOT_TRIALS = 512
-_BATCH_ENTRIES = 2**21
+_BATCH_ENTRIES = 2**23
 _NAMED_GROUPS = 8
 
 Draw = Callable[[Generator, int], Floats]

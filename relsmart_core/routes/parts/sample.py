@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import compress
 
 import numpy as np
 from numpy.random import Generator
@@ -37,7 +38,7 @@ class WeightSample:
 
     def total(self, name: str, pieces: Bools) -> Counts:
         """A field of `Occupancy`, summed over the marked pieces."""
-        chosen: list[Counts] = [getattr(self._pieces[piece], name) for piece in np.flatnonzero(pieces)]
+        chosen: list[Counts] = [getattr(piece, name) for piece in compress(self._pieces, pieces.tolist())]
         return sum(chosen[1:], chosen[0]) if chosen else self._nothing
 
     def seen(self, ones: Bools) -> Seen:
@@ -57,7 +58,7 @@ class WeightSample:
         if self._draws.base > EXACT_COUNT and unseen.base > _SPARSE * self._draws.base:
             others = self.total("draws", ~pieces)
             if 2 * others.base < self._draws.base:
-                points = sum(self._leaf.pieces[piece].points for piece in np.flatnonzero(pieces))
+                points = sum(piece.points for piece in compress(self._leaf.pieces, pieces.tolist()))
                 return points - self._draws.less(others).less(self.total("repeats", pieces))
         return unseen
 

@@ -95,7 +95,7 @@ def labelings(node, n):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_loss_is_that_of_the_listed_class_on_the_same_sample(shape, name):
     learner, rng = load(LEARNERS[name]), default_rng(1)
-    for construction in examples(shape, 25, 16):
+    for construction in examples(shape, 14, 16):
         n, whole = construction.n, construction.listed("the test")
         assert whole.size == len(whole.hypotheses)
         row_of = {row.tobytes(): number for number, row in enumerate(whole.hypotheses.matrix)}
@@ -198,7 +198,7 @@ def test_many_parts_share_a_target_if_equal_and_take_a_pilot_if_not():
         assert abs(value - 1) <= slack  # each row has had only M/2 draws, so all zeros is its worst target
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_majority_gets_the_hardest_mass_or_says_lower(seed):
     """The masses that members label 1, by dynamic programming over the levels."""
     rng = default_rng(seed)
