@@ -142,6 +142,8 @@ class Instance:
         The exponent that the paper proves as a lower bound.
     landmarks
         Numbers of points at which the class changes behaviour. An audit concentrates mass on that many.
+    points
+        The number of points, where it can differ from the size `n` that the spec asked for.
     """
 
     label: str
@@ -154,6 +156,7 @@ class Instance:
     predicted: Mapping[tuple[str, str], float] = field(default_factory=dict)
     paper_bound: float | None = None
     landmarks: tuple[int, ...] = ()
+    points: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,6 +173,8 @@ class Setting:
         The marginals on which a certifier must be sound, listed or by name.
     parameters
         The values of the problem's own parameters, from the spec's ``[parameters]``.
+    marginal_given
+        The spec names a marginal. Even the uniform one then replaces a construction's own.
     """
 
     n: int | None = None
@@ -179,6 +184,7 @@ class Setting:
     names: tuple[str, ...] | None = None
     family: str | tuple[Marginal, ...] | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    marginal_given: bool = False
 
 
 @dataclass(frozen=True)
