@@ -9,8 +9,9 @@ import numpy as np
 from commands import run_inline
 from harness import Row
 from relsmart_core import Setting
+from relsmart_core.classes.constructions import Construction
 from relsmart_core.construction_problem import construction_problem
-from relsmart_core.constructions import Construction, by_weight, power, product, union
+from relsmart_core.constructions import by_weight, power, product, union
 
 N, RARE, TRIALS = 10**10, 10**5, 2048
 

@@ -13,7 +13,7 @@ from commands import scratch, timed
 from harness import Row, seconds
 from relsmart.api.running import run_session
 from relsmart.api.session import Session
-from relsmart.execution import dispatch
+from relsmart.execution import batching
 from relsmart.execution.ray_engine import ray_engine
 from workloads import burn, spec
 
@@ -45,7 +45,10 @@ def driver_seconds_per_batch(engine) -> float:
     batches = 0
 
     class Counting:
-        slots, collect = 256, engine.collect
+        slots, workers, collect = 256, 128, engine.collect
+
+        def watch(self, ticket, warm_up, call):
+            self.submit(ticket, call)
 
         def submit(self, ticket, call):
             nonlocal batches
@@ -53,7 +56,7 @@ def driver_seconds_per_batch(engine) -> float:
             engine.submit(ticket, call)
 
     with (
-        patch.object(dispatch, "batch_seconds", lambda slots: 1e-9),
+        patch.object(batching, "batch_seconds", lambda slots: 1e-9),
         scratch() as home,
         Session(spec("wide", 3, 100, trials=100), home / "out") as session,
     ):
@@ -89,5 +92,5 @@ def rows() -> Iterator[Row]:
     two, pool, one = (1e3 * min(costs) for costs in zip(*(long_cells(short, long) for _ in range(3)), strict=True))
     yield Row("50 ms cells, stored", "warm joblib, storing nothing", two, pool, 0.95, "ms")
     yield Row("Two workers, 50 ms cells", "one worker", two, one, 1.9, "ms")
-    allowed = 1e3 * dispatch.batch_seconds(2 * TARGET_CORES) / TARGET_CORES
+    allowed = 1e3 * batching.batch_seconds(2 * TARGET_CORES) / TARGET_CORES
     yield Row("The driver's CPU for a batch", f"what {TARGET_CORES:,} cores allow", 1e3 * driver, allowed, 1, "ms")

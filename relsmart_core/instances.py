@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Any
 
 from relsmart_core.certifiers.plugin import plugin_curve
-from relsmart_core.classes.constructions import Construction
+from relsmart_core.classes.constructions import Construction, Listed
 from relsmart_core.learners.plugin import plugin_learner_curve
 from relsmart_core.protocols import Curve, Family, Instance, Sampler, Setting
 from relsmart_core.registry import CERTIFIERS, LEARNERS, load
@@ -49,6 +49,7 @@ def instance_of(
         },
         plug_learner=plug_learner,
         plug_certifier=plug_certifier,
+        targets=construction.size if isinstance(construction, Listed) else None,
     )
 
 

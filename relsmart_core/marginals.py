@@ -1,7 +1,7 @@
 """Marginals on the points 0, …, n − 1, with optional mass on points outside them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from hashlib import sha256
 from math import ceil
@@ -60,7 +60,7 @@ class Marginal:
     seed: int | None = None
     outside: float = 0.0
     name: str | None = None
-    levels: tuple[tuple[float, float | Fraction], ...] | None = None
+    levels: tuple[tuple[int | float, float | Fraction], ...] | None = None
 
     @classmethod
     def of_levels(cls, pairs: Sequence[tuple[int, Fraction]]) -> "Marginal":
@@ -84,8 +84,10 @@ class Marginal:
             raise InputError(f"Got heavy = {self.heavy}; use a number of points, or a share between 0 and 1.")
         if self.exponent is not None and not 0 <= self.exponent < np.inf:
             raise InputError(f"Got exponent = {self.exponent}; use a number from 0 up.")
-        if self.draws is not None and self.draws < 1:
-            raise InputError(f"Got draws = {self.draws}; use at least 1.")
+        if self.draws is not None and not 1 <= self.draws < 2**62:
+            raise InputError("Got draws out of range; use at least 1, and under 2^62.")
+        if self.seed is not None and not 0 <= self.seed < 2**256:
+            raise InputError("Got a seed out of range; use 0 or more, and under 2^256.")
         if self.values is not None:
             for point, value in enumerate(self.values):
                 if not 0 <= value < np.inf:
@@ -103,13 +105,6 @@ class Marginal:
     def has_levels(self) -> bool:
         """Whether it is given by levels, and so needs no list of its points' masses at any n."""
         return self.kind in ("uniform", "two-level", "levels", "zipf-steps")
-
-    @property
-    def content(self) -> dict[str, Any]:
-        """What identifies it in stored results, as JSON. `levels` enters only when set."""
-        content = asdict(replace(self, name=None))
-        levels = content.pop("levels")
-        return content if levels is None else content | {"levels": [list(map(str, pair)) for pair in levels]}
 
     @property
     def label(self) -> str:

@@ -144,6 +144,8 @@ class Instance:
         Numbers of points at which the class changes behaviour. An audit concentrates mass on that many.
     points
         The number of points, where it can differ from the size `n` that the spec asked for.
+    targets
+        How many targets a learner's cell has, where that can be many. The limit on memory counts them.
     """
 
     label: str
@@ -157,6 +159,7 @@ class Instance:
     paper_bound: float | None = None
     landmarks: tuple[int, ...] = ()
     points: int | None = None
+    targets: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +177,7 @@ class Setting:
     parameters
         The values of the problem's own parameters, from the spec's ``[parameters]``.
     marginal_given
-        The spec names a marginal. Even the uniform one then replaces a construction's own.
+        The spec names a marginal for a construction. Even the uniform one then replaces the construction's own.
     """
 
     n: int | None = None

@@ -9,7 +9,7 @@ from relsmart_core.classes.target_tree import ListedLeaf, Node, ProductNode, Uni
 from relsmart_core.classes.weights import Periodic, WeightClass, WeightRuns
 from relsmart_core.protocols import Bools, Floats
 from relsmart_core.routes.learner import ListedLoss, PartsLoss
-from relsmart_core.routes.parts.sample import Sample, WeightSample
+from relsmart_core.routes.part_samples import Sample, WeightSample
 
 _CONCENTRATED = 1500
 

@@ -9,7 +9,7 @@ from relsmart_core.classes.target_tree import Branch, ListedLeaf, Node, ProductN
 from relsmart_core.classes.weights import Periodic, Seen, WeightClass, WeightRuns
 from relsmart_core.protocols import Bools, Floats
 from relsmart_core.routes.learner import ListedLoss, PartsLoss
-from relsmart_core.routes.parts.sample import Sample, WeightSample
+from relsmart_core.routes.part_samples import Sample, WeightSample
 from relsmart_core.solvers.gluing import Graph, glue
 from relsmart_core.solvers.layers import out_degree
 

@@ -17,7 +17,7 @@ from relsmart_core.classes.targets import Ranked
 from relsmart_core.classes.weights import Seen, WeightClass
 from relsmart_core.numerics import Counts
 from relsmart_core.protocols import Curve, Floats, Ints, Sampler, Setting
-from relsmart_core.routes.parts.sample import Sample
+from relsmart_core.routes.part_samples import Sample
 from relsmart_core.sampling.literal import SortedSamples
 
 

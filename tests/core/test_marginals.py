@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 
@@ -45,11 +43,3 @@ def test_each_step_keeps_zipfs_mass(exponent):
         [weights[s.first : s.stop].sum() for s in steps], rel=1e-7
     )
     assert [zipf.at(size).label.endswith("in steps") for size in (10**7, 10**7 + 1)] == [False, True]
-
-
-def test_stored_identities_rest_on_the_content():
-    assert json.dumps(Marginal(name="mine").content, sort_keys=True) == (
-        '{"draws": null, "exponent": null, "heavy": null, "kind": "uniform", "mass": null, "name": null, '
-        '"outside": 0.0, "seed": null, "values": null}'
-    )
-    assert Marginal("levels", levels=[(1, 0.5)]).content != Marginal("levels", levels=[(2, 0.5)]).content

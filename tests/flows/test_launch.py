@@ -69,7 +69,7 @@ def test_an_interrupt_that_lands_in_a_finalizer_still_ends_the_run_quietly(sandb
     """Python reports and drops whatever a finalizer raises, and every import runs some."""
     done = sandbox.python("""
 import signal, pytest
-from relsmart.session import Session
+from relsmart.api.session import Session
 from relsmart_flows.launch import _lasting_interrupts
 
 class Unlucky:

@@ -3,11 +3,10 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cache
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import NamedTuple
 
-import relsmart
 import relsmart_core
 from relsmart.execution.engine import Started
 
@@ -49,7 +48,7 @@ def software() -> str:
     import numpy
 
     digest = hashlib.sha256()
-    for package in (relsmart_core, relsmart):
+    for package in (relsmart_core, import_module("relsmart")):
         for path in sorted(Path(package.__path__[0]).rglob("*.py")):
             digest.update(path.read_bytes())
     version = metadata.version("relsmart")

@@ -1,7 +1,7 @@
 """From a spec to its curves, each with the identity that its tallies are stored under."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import product
@@ -21,15 +21,10 @@ from relsmart.values.sources import FileMarginal, Source, without_source
 from relsmart_core.errors import InputError, unknown
 from relsmart_core.marginals import Marginal
 from relsmart_core.protocols import Curve, Instance, Problem, Setting
-from relsmart_core.registry import find_problem
+from relsmart_core.registry import find_problem, load
 
 MAX_CELLS = 1_000_000
 _PROBLEM_KEYS = ("n", "beta", "marginal", "hypotheses", "family")
-_LISTED_SIZES: dict[str, Callable[[int], int]] = {
-    "thresholds": lambda n: n + 1,
-    "intervals": lambda n: n * (n + 1) // 2 + 1,
-}
-"""How many hypotheses these built-ins have on n points. Each is a target."""
 
 log = logging.getLogger("relsmart")
 
@@ -86,9 +81,16 @@ class _Builder:
         marginals = (*(spec.marginal or ()), *(spec.family if isinstance(spec.family, tuple) else ()))
         self.files_read = [marginal.summary for marginal in marginals if isinstance(marginal, FileMarginal)]
         self.source = _resolve(spec.problem)
-        self.problem = self.source.value if is_plugin(spec.problem) else find_problem(spec.problem)
+        given = self.source.value
+        self.from_function = callable(given) and not isinstance(given, Problem)
+        if self.from_function:
+            given = load("relsmart_core.construction_problem:construction_problem")(given)
+        self.problem = find_problem(spec.problem) if given is None else given
         if not isinstance(self.problem, Problem):
-            raise InputError(f"problem = {self.source.name!r}: a plug-in must be a relsmart_core.Problem.")
+            raise InputError(
+                f"problem = {self.source.name!r}: a plug-in must be a function that returns a construction, "
+                "or a relsmart_core.Problem."
+            )
         self._check_keys()
         learners = self.problem.learners if spec.learners is None else spec.learners
         certifiers = self.problem.certifiers if spec.certifiers is None else spec.certifiers
@@ -114,18 +116,16 @@ class _Builder:
         by_size: list[tuple[InstanceRecord, ...]] = []
         for number, n in enumerate(sizes := spec.n or (None,), 1):
             setting = self._class(n)
-            targets = None
             if setting.hypotheses is not None:
-                targets, points = setting.hypotheses.shape
-                footprint.add_class(targets, points, copies=len(variants), larger_sizes=len(sizes) - number)
-            elif n is not None and self.source.value is None and self.source.name in _LISTED_SIZES:
-                targets = _LISTED_SIZES[self.source.name](n)
-            instances = tuple(self._instance_record(replace(setting, **keys)) for keys in variants)
-            if targets is not None:
-                footprint.add_tallies(
-                    replace(bare, instances=instances), self.curves, targets=targets, copies=len(spec.seed)
-                )
-            by_size.append(instances)
+                footprint.add_class(*setting.hypotheses.shape, copies=len(variants), larger_sizes=len(sizes) - number)
+            records = []
+            for keys in variants:
+                record, targets = self._instance_record(replace(setting, **keys))
+                records.append(record)
+                if targets is not None:
+                    alone = replace(bare, instances=(record,))
+                    footprint.add_tallies(alone, self.curves, targets=targets, copies=len(spec.seed))
+            by_size.append(tuple(records))
         instances = tuple(instance for variant in zip(*by_size, strict=True) for instance in variant)
         return (replace(bare, seed=seed, instances=instances) for seed in spec.seed)
 
@@ -155,7 +155,8 @@ class _Builder:
         marginals = map(without_source, spec.marginal or [Marginal()])
         for marginal, beta, *values in product(marginals, spec.beta or [None], *spec.parameters.values()):
             parameters = dict(zip(spec.parameters, values, strict=True))
-            yield {"beta": beta, "marginal": marginal, "family": family, "parameters": parameters}
+            keys = {"beta": beta, "marginal": marginal, "family": family, "parameters": parameters}
+            yield keys | {"marginal_given": self.from_function and spec.marginal is not None}
 
     def _class(self, n: int | None) -> Setting:
         given = self.spec.hypotheses
@@ -172,7 +173,8 @@ class _Builder:
             raise InputError(f"n = {n}, but hypotheses has {matrix.shape[1]} columns; give one for each point.")
         return Setting(hypotheses=matrix, names=names)
 
-    def _instance_record(self, setting: Setting) -> InstanceRecord:
+    def _instance_record(self, setting: Setting) -> tuple[InstanceRecord, int | None]:
+        """Build an instance and its curves. Also gives its `targets`."""
         digest = instance_digest(instance_identity(self.source.fingerprint, setting, self.spec.sampler))
         parameters = as_text(setting.parameters)
         with installed(self.source.modules):
@@ -188,7 +190,7 @@ class _Builder:
                 title = CurveTitle(self.source.name, label, instance.n, setting.beta, role, plugin.name, parameters)
                 raise InputError(f"Cannot run {title}. {error}") from error
             id_ = curve_id(digest, role=role, name=plugin.name, fingerprint=plugin.fingerprint, version=curve.version)
-            built_in = self.source.value is None and plugin.value is None
+            built_in = plugin.value is None and (self.source.value is None or self.from_function)
             self.curves[id_] = curve
             records[id_] = CurveRecord(
                 id_, role, plugin.name, curve.certifies, curve.reach, curve.seams, curve.restricted, built_in
@@ -197,7 +199,8 @@ class _Builder:
         self._check_vouching(instance)
         predicted = tuple((pair[0], pair[1], value) for pair, value in instance.predicted.items() if names >= set(pair))
         details = (tuple(records.values()), predicted, instance.paper_bound, instance.landmarks, parameters)
-        return InstanceRecord(self.source.name, label, instance.n, setting.beta, instance.horizon, *details)
+        record = InstanceRecord(self.source.name, label, instance.n, setting.beta, instance.horizon, *details)
+        return record, instance.targets
 
     def _check_vouching(self, instance: Instance) -> None:
         """The learner that a plug-in certifier names is a built-in or one of this sweep's."""

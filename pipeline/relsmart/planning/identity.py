@@ -6,6 +6,7 @@ field of `Setting` or `Marginal` counts as soon as it is set, and until then cha
 
 import json
 from dataclasses import MISSING, fields, is_dataclass
+from fractions import Fraction
 from functools import cache
 from hashlib import sha256
 from typing import Any
@@ -81,5 +82,10 @@ def _marginal_digest(described: dict[str, Any]) -> str:
     return _digest(_FIXED_MARGINAL_KEYS | described)
 
 
+def _exact(value: Any) -> Any:
+    """The numbers that JSON lacks."""
+    return value.item() if isinstance(value, np.generic) else str(Fraction(value))
+
+
 def _digest(value: Any) -> str:
-    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    return sha256(json.dumps(value, sort_keys=True, default=_exact).encode()).hexdigest()[:16]

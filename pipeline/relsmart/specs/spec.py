@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, fields, replace
 from decimal import Decimal
+from fractions import Fraction
 from functools import cache, partial
 from itertools import product
 from math import e
@@ -23,6 +24,7 @@ from pydantic import (
     StrictInt,
     ValidationInfo,
     WithJsonSchema,
+    create_model,
     model_validator,
 )
 
@@ -149,8 +151,8 @@ def _marginal(given: Any, points: Callable[[], "Points"], info: ValidationInfo) 
 
         table = series_weights(given, points())
     if not isinstance(table, dict):
-        table = {"kind": "weights", "values": table}
-    return Marginal(**_MarginalTable.model_validate(table).model_dump())
+        table = {"kind": "weights", "values": as_list(table)}
+    return Marginal(**dict(_MarginalTable.model_validate(table)))
 
 
 def _family(given: Any, info: ValidationInfo) -> str | tuple[Marginal, ...]:
@@ -220,17 +222,19 @@ NameOrPlugin = Annotated[Any, PlainValidator(_name_or_plugin), WithJsonSchema({"
 NamesOrPlugins = Annotated[tuple[NameOrPlugin, ...] | None, _LISTED, _schema({"type": "string"})]
 
 
-class _MarginalTable(_Table):
-    kind: str = "uniform"
-    heavy: Number | None = None
-    mass: Number | None = None
-    exponent: Number | None = None
-    values: Annotated[tuple[Number, ...] | None, _LISTED] = None
-    draws: Annotated[Whole, Field(lt=2**62)] | None = None
-    seed: Annotated[Whole, Field(ge=0, lt=2**256)] | None = None
-    outside: Number = 0.0
-    name: str | None = None
+def _marginal_value(value: Any) -> Any:
+    """Arrays become lists, and true is not taken for 1."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [entry if type(entry) is float else _marginal_value(entry) for entry in value]
+    return plain_value(value) if isinstance(value, Decimal) else _not_boolean(value)
 
+
+_MARGINAL_KEYS: dict[str, Any] = {
+    key.name: (Annotated[key.type, BeforeValidator(_marginal_value)], key.default) for key in fields(Marginal)
+} | {"kind": (str, "uniform")}  # `Marginal` itself suggests the nearest kind
+_MarginalTable = create_model("_MarginalTable", __base__=_Table, **_MARGINAL_KEYS)
 
 _Column = Annotated[StrictInt, Field(ge=1)] | str
 
@@ -358,6 +362,8 @@ def _plain(value: Any) -> Any:
         return keys | {"outside": value.outside, "name": value.name}
     if isinstance(value, Marginal | Blowup):
         return _given_keys(vars(without_source(value)) if isinstance(value, Marginal) else dict(value))
+    if isinstance(value, Fraction):
+        return str(value)
     return value if isinstance(value, str | int | float) else FROM_PYTHON
 
 

@@ -11,7 +11,7 @@ from relsmart_core.classes.target_tree import ZERO, Node, WeightLeaf, combinatio
 from relsmart_core.protocols import MAX_M, Bound, Curve, Experiment, Floats, Ints, Route
 from relsmart_core.routes.learner import Learner, PartsLoss
 from relsmart_core.routes.listed import grouping_seconds
-from relsmart_core.routes.parts.sample import PointCounter, ProfileSampler, Sample, pieces_of
+from relsmart_core.routes.part_samples import PointCounter, ProfileSampler, Sample, pieces_of
 from relsmart_core.sampling.levels import SECONDS_PER_LEVEL, level_bias, level_method
 from relsmart_core.sampling.literal import MAX_DRAWS, SECONDS_PER_DRAW, check_literal, literal_draw, point_sampler
 

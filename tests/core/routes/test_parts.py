@@ -17,7 +17,7 @@ from relsmart_core.constructions import by_weight, listed, power, product, union
 from relsmart_core.protocols import MAX_M
 from relsmart_core.registry import LEARNERS, load
 from relsmart_core.routes.choose import learner_curve
-from relsmart_core.routes.parts.sample import PointCounter
+from relsmart_core.routes.part_samples import PointCounter
 from relsmart_core.sampling.literal import point_sampler
 from tolerances import mean_slack
 

@@ -126,7 +126,7 @@ def test_a_run_that_stops_before_it_retries_the_small_cells_keeps_the_crossing(t
 
 
 def test_a_search_takes_the_trials_without_which_no_probe_could_be_decided():
-    job = spec(n=1, learners="costly", certifiers=[], trials=8)
+    job = spec(n=1, learners="costly", certifiers=[], trials=32)
     lo, hi = relsmart.evaluate(job).crossings["m_learned_lo", "m_learned_hi"].row(0)
     assert lo <= 24 <= hi < 10**4
-    assert relsmart.evaluate(job | {"m": 24}).errors["trials"].item() == 8
+    assert relsmart.evaluate(job | {"m": 24}).errors["trials"].item() == 32

@@ -169,8 +169,8 @@ def test_a_cluster_is_checked_followed_and_shared(sandbox, monkeypatch):
     sandbox.python(
         f"""
 import numpy, os, pathlib, pytest, ray, time
-from relsmart.ray_engine import ray_engine
-from relsmart.ray_protocol import software
+from relsmart.execution.ray_engine import ray_engine
+from relsmart.execution.ray_protocol import software
 from relsmart_core.errors import InputError
 
 ray.init(address={address!r})
@@ -215,7 +215,7 @@ def test_a_machine_outside_the_cluster_joins_it_for_the_run(sandbox):
     before = sandbox.pids_of("raylet")
     script = f"""
 import psutil
-from relsmart.ray_engine import ray_engine
+from relsmart.execution.ray_engine import ray_engine
 
 def nodes_here():
     everyone = psutil.process_iter(["name", "status"])

@@ -24,7 +24,7 @@ def test_a_killed_parent_takes_the_whole_family_and_its_folder_along(sandbox):
         "-c",
         f"""
 import os, sys
-from relsmart.supervisor import supervised
+from relsmart.execution.supervisor import supervised
 with supervised([sys.executable, "-c", {STUBBORN!r}], env=os.environ, scratch={str(scratch)!r}, grace=0.1) as child:
     child.ended(timeout=600)
 """,
@@ -42,7 +42,7 @@ with supervised([sys.executable, "-c", {STUBBORN!r}], env=os.environ, scratch={s
 def test_a_signal_just_before_the_supervisor_starts_leaves_no_folder(sandbox, call, number):
     script = f"""
 import signal, subprocess
-from relsmart.ray_engine import ray_engine
+from relsmart.execution.ray_engine import ray_engine
 from relsmart_flows.server import temporary_server
 
 subprocess.Popen = lambda *_, **__: signal.raise_signal({int(number)})

@@ -43,9 +43,10 @@ def test_a_new_field_counts_once_it_is_set_and_not_before():
     assert digest(later) == digest(Setting(n=4, marginal=Marginal("zipf", exponent=1.0)))
     changed = [
         replace(later, marginal=replace(later.marginal, tilt=0.5)),
+        replace(later, marginal=Marginal("levels", levels=((1, 0.5),))),
         replace(later, features=np.ones(2)),
         replace(later, features=np.zeros(2)),
         replace(later, parameters={"gamma": 0.3}),
         replace(later, parameters={"gamma": 0.5}),
     ]
-    assert len({digest(setting) for setting in [later, *changed]}) == 6
+    assert len({digest(setting) for setting in [later, *changed]}) == 7

@@ -116,7 +116,7 @@ def test_no_edit_gives_the_same_fingerprint_in_another_process(sandbox):
     for name, files in projects.items():
         write({f"{name}/{file}": text for file, text in files.items()})
     subjects = [f"{Path.cwd()}/{name}/p.py:cert" for name in projects]
-    code = f"from relsmart.plugins import *; print(*(load_plugin(s).fingerprint for s in {subjects}))"
+    code = f"from relsmart.plugins.loading import *; print(*(load_plugin(s).fingerprint for s in {subjects}))"
     assert sandbox.python(code).stdout.split() == [load_plugin(subject).fingerprint for subject in subjects]
 
 

@@ -26,7 +26,7 @@ class Mine:
 """
 NOTEBOOK = """
 import dataclasses, functools, numpy as np
-from relsmart.plugins import load_plugin
+from relsmart.plugins.loading import load_plugin
 TABLE, WORDS = np.arange(3), {"a", "b", "c"}
 
 @functools.cache

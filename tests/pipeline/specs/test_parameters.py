@@ -1,6 +1,7 @@
 """A problem's own parameters, from the spec to the tables and figures."""
 
 import json
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -46,7 +47,7 @@ def test_each_value_gets_its_own_fit_rows_and_series(spec, tmp_path):
     assert results.fits["exponent"].to_list() == pytest.approx([1, 2], abs=0.01)
     for name in ("errors", "certificates", "crossings", "history", "shards/*"):
         assert sorted(set(pl.read_parquet(out / f"{name}.parquet")["parameters"])) == texts
-    assert "power = 2" in str(results) and "power = 2" in relsmart.report(out).read_text()
+    assert "power = 2" in str(results) and "power = 2" in Path(relsmart.report(out)).read_text()
     assert relsmart.fit(out, power=2).fits["parameters"].to_list() == texts[1:]
     picked = CliRunner().invoke(main, ["fit", str(out), "--where", "power=1", "--json"]).stdout
     assert [row["parameters"] for row in json.loads(picked)] == texts[:1]

@@ -17,8 +17,8 @@ from relsmart.store.storage import Storage
 # A host of this one's name, whose process ids mean nothing here. It writes once it is told to.
 TWIN_HOST = """
 import os, sys, time
-from relsmart import lease
-from relsmart.storage import Storage
+from relsmart.store import lease
+from relsmart.store.storage import Storage
 
 name, _, container = lease._machine()
 lease._machine = lambda: [name, "another boot", container]

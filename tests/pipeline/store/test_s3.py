@@ -130,7 +130,7 @@ def test_renewing_moves_a_file_s_time_and_never_brings_it_back(bucket):
 
 INTERRUPTED_WRITER = """
 import random, signal, sys
-from relsmart.storage import Storage
+from relsmart.store.storage import Storage
 
 storage, rng = Storage(sys.argv[1]), random.Random(1)
 versions = [b"a" * 300_000, b"b" * 500_000]

@@ -249,7 +249,7 @@ def test_shards_stay_few_over_a_year_of_nights(tmp_path):
     shutil.rmtree(tmp_path / "shards")
     for key, stream in ledger.items():
         shards.write_shard(
-            storage, [shards.Tallies(key, 0, stream.sums, stream.provenance, stream.targets)], session._places
+            storage, [shards.Tallies(key, 0, stream.sums, stream.provenance, stream.targets)], session._titles
         )
         shards.compact(storage)
         assert len(shard_paths(tmp_path)) <= shards.MAX_SMALL_SHARDS
