@@ -24,6 +24,8 @@ LEARNERS = {
     "erm": "relsmart_core.learners.erm:LEARNER",
     "erm-random": "relsmart_core.learners.erm_random:LEARNER",
     "oig": "relsmart_core.learners.oig:LEARNER",
+    "oig-worst": "relsmart_core.learners.oig_worst:LEARNER",
+    "cover": "relsmart_core.learners.cover:LEARNER",
     "optimal": "relsmart_core.learners.optimal:LEARNER",
 }
 """Each is a `Learner`, and is offered on every construction. A problem may add learners of its own."""
