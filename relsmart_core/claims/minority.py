@@ -53,11 +53,12 @@ def claims(rng: Generator, n: int, beta: float) -> Iterator[Claim]:
     )
     yield ceiling_claim(
         "Theorem 3.2",
-        "With e·m²/η samples, OIG's error minus e times any rate certified with m samples, minus η, is at most 0.",
-        partial(error, "oig"),
+        "With e·m²/η samples, the worst OIG's error minus e times any rate certified with m samples, minus η, is at "
+        "most 0.",
+        partial(measure, rng, instance.learners["oig-worst"]("profile")),
         partial(measure, rng, instance.certifiers["repeat"]("auto")),
         heavy=rare,
-        of="OIG on the minority class",
+        of="oig-worst on the minority class",
     )
     yield from certificate_claims(
         "Lemma 3.4",

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import partial
 from itertools import combinations, product
 from math import ceil, e, exp
 
@@ -12,7 +11,7 @@ from scipy.linalg import block_diag
 
 from relsmart_core.certifiers.repeat import log_all_distinct
 from relsmart_core.claims.theorems import ceiling
-from relsmart_core.claims.verdicts import Claim
+from relsmart_core.claims.verdicts import Claim, fixed_claim
 from relsmart_core.classes.weights import FewWeights, Periodic, members
 from relsmart_core.explicit import (
     HypothesisClass,
@@ -29,8 +28,6 @@ from relsmart_core.explicit import (
 from relsmart_core.marginals import Marginal
 from relsmart_core.solvers.highs import TOLERANCE
 
-_fixed = partial(Claim, scope="fixed instances")
-
 
 def _classes(n: int) -> list[HypothesisClass]:
     return [thresholds(n), intervals(n), hamming_ball(n, 1), hamming_ball(n, n)]
@@ -44,12 +41,12 @@ def _theorem_3_2() -> Claim:
         for eta in (0.05, 0.25, 0.75):
             draws = ceil(ceiling(m, eta))
             no_repeat = exp(log_all_distinct(draws + 1, m))
-            excesses_at_zero.append(expected_errors("oig", hypotheses, m=draws).max() - e * (1 - no_repeat))
+            excesses_at_zero.append(expected_errors("oig-worst", hypotheses, m=draws).max() - e * (1 - no_repeat))
             excesses.append(excesses_at_zero[-1] - e * no_repeat * rate)
-    return _fixed(
+    return fixed_claim(
         "Theorem 3.2, small classes",
-        "With M − 1 = e·m²/η samples, OIG's error minus e·Γ times the best certifiable error, minus e(1 − Γ), is at "
-        "most 0. Γ is the chance that m draws from M points all differ.",
+        "With M − 1 = e·m²/η samples, the worst OIG's error minus e·Γ times the best certifiable error, minus "
+        "e(1 − Γ), is at most 0. Γ is the chance that m draws from M points all differ.",
         float(max(excesses)),
         "<=",
         0,
@@ -67,7 +64,7 @@ def _remark_3_6() -> Claim:
         - expected_errors(learner, row, m=m).max()
         for learner, m in product(("majority", "erm", "oig"), range(5))
     ]
-    return _fixed(
+    return fixed_claim(
         "Remark 3.6",
         "Joining minority classes on disjoint domains changes no learner's worst-case error on either.",
         float(np.abs(changes).max()),
@@ -86,10 +83,10 @@ def _lemma_3_7() -> Claim:
             ways * optimal(hypotheses, m=size - 1, marginal=Marginal("weights", values=counts)).error
             for counts, ways in samples.items()
         )
-        ratios.append(expected_errors("oig", hypotheses, m=size - 1).max() / (best / 3**size))
-    return _fixed(
+        ratios.append(expected_errors("oig-worst", hypotheses, m=size - 1).max() / (best / 3**size))
+    return fixed_claim(
         "Lemma 3.7",
-        "OIG errs at most e times the best learner that knows the empirical marginal of one more draw.",
+        "The worst OIG errs at most e times the best learner that knows the empirical marginal of one more draw.",
         float(max(ratios)),
         "<=",
         e,
@@ -108,7 +105,7 @@ def _whole_density(graph: Orientation) -> int:
 def _remark_a_4() -> Claim:
     cube = hamming_ball(3, 3).matrix
     graphs = [orient(rows) for size in range(1, 9) for rows in combinations(cube, size)]
-    return _fixed(
+    return fixed_claim(
         "Remark A.4",
         "Orienting whole edges at most doubles the largest out-degree of a fractional orientation.",
         float(max(_whole_density(graph) / graph.density for graph in graphs if len(graph.edges))),
@@ -121,7 +118,7 @@ def _remark_a_4() -> Claim:
 def _fact_c_4() -> Claim:
     densities = {n: orient(hamming_ball(n, n)).density for n in range(2, 8)}
     worst = max(densities, key=lambda n: densities[n] - n // 2)
-    return _fixed(
+    return fixed_claim(
         "Fact C.4",
         "On n shattered points, some orientation gives every vertex the out-degree ⌊n/2⌋.",
         float(densities[worst]),
@@ -136,7 +133,7 @@ def _examples(n: int) -> Iterator[Claim]:
     graph = orient(hamming_ball(n, 1))
     erm = Fraction(int(np.bincount(graph.edges.ravel()).max()), n)  # the worst ERM errs on every edge
     oig = graph.error
-    yield _fixed(
+    yield fixed_claim(
         "Singleton example",
         "On labelings of n points with at most one 1, ERM's leave-one-out error is at least n times OIG's.",
         float(erm / oig),
@@ -145,7 +142,7 @@ def _examples(n: int) -> Iterator[Claim]:
         detail=f"At n = {n}, the errors are {erm} and {oig}.",
     )
     parity = members(Periodic(n, 2))
-    yield _fixed(
+    yield fixed_claim(
         "Parity example, dimension",
         "The labelings of n points with an even number of ones shatter n − 1 points.",
         vc_dimension(parity).lower,
@@ -153,7 +150,7 @@ def _examples(n: int) -> Iterator[Claim]:
         n - 1,
         detail=f"At n = {n}.",
     )
-    yield _fixed(
+    yield fixed_claim(
         "Parity example, OIG",
         "Yet OIG's leave-one-out error on those n points is 0.",
         float(orient(parity).error),

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from relsmart_core.claims.conditions import CONDITIONS, in_force_from
-from relsmart_core.protocols import Floats
+from relsmart_core.protocols import Family, Floats
 
 _Sizes = TypeVar("_Sizes", float, Floats)
 
@@ -17,22 +17,34 @@ LEAST_M = 3
 """The proof of Theorem 3.2 is for certificates from at least this many samples."""
 
 OIG = "oig"
+OIGS = frozenset({OIG, "oig-worst"})
+"""The learners that Definition A.3 allows."""
+
 OPTIMAL = "optimal"
 """No learner errs less than this one, on the same marginal and with as many samples."""
 
-AT_MOST_OIG = frozenset({OIG, OPTIMAL, "bayes", "blind", "vote"})
-"""The learners that Theorem 3.2 binds: OIG, and those whose error is a lower bound on OIG's."""
+AT_MOST_OIG = frozenset({*OIGS, OPTIMAL, "bayes", "blind", "vote"})
+"""The learners that Theorem 3.2 binds: every OIG, and those whose error is a lower bound on an OIG's."""
 
 ALWAYS_SOUND = frozenset({"repeat"})
 """The certifiers that are proved sound on every marginal, at every n."""
 
 SOUND_ON_A_FAMILY = frozenset({"best"})
-"""Certifiers that answer for a family of marginals only, even where that family stands in for all of them."""
+"""Certifiers that answer for the family of marginals that the spec names. See `sound_on_every_marginal`."""
 
 _PAPER_CONDITIONS = {
     "minority": ("3: Eq5", "3: Eq6", "3: Eq6 with 2xi (case 2)", "3: case 3 Hoeffding", "3: Eq4 with xi/2"),
     "set-system": tuple(name for name in CONDITIONS if name.startswith(("4.2:", "4.3:", "4.4:"))),
 }
+
+
+def sound_on_every_marginal(certifier: str, family: Family) -> bool:
+    """Whether a built-in certifier is proved sound at every n. The family ``"subsets"`` only stands in for all.
+
+    >>> sound_on_every_marginal("best", "all"), sound_on_every_marginal("best", "subsets")
+    (True, False)
+    """
+    return certifier in ALWAYS_SOUND or (certifier in SOUND_ON_A_FAMILY and family == "all")
 
 
 def paper_sound_from(problem: str, beta: float) -> float:

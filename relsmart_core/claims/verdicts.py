@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from math import isinf
 from statistics import fmean
 from typing import Literal, get_args
@@ -72,6 +73,9 @@ class Claim:
         if n < self.from_n:
             return "not yet in force"
         return "holds" if self.met else "inexact as printed"
+
+
+fixed_claim = partial(Claim, scope="fixed instances")
 
 
 def measure(rng: Generator, curve: Curve, m: int) -> Measured:

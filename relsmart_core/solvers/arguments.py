@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from relsmart_core.errors import InputError, unknown
 from relsmart_core.marginals import Marginal
-from relsmart_core.solvers.sufficient import family_members
+from relsmart_core.solvers.sufficient import ALL, family_members
 
 MarginalLike = Marginal | ArrayLike | Mapping[str, Any] | None
 FamilyLike = MarginalLike | Iterable[MarginalLike]
@@ -40,6 +40,8 @@ def as_marginal(given: MarginalLike) -> Marginal:
 
 def as_family(given: FamilyLike, points: int) -> tuple[Marginal, ...]:
     """The marginals of a family, from its name, a list of marginals, a single one, or None for no marginal."""
+    if isinstance(given, str) and given == ALL:
+        raise InputError("Got family = 'all', which cannot be listed; use 'subsets', or a list of marginals.")
     if given is None or isinstance(given, str):
         return family_members(given, points)
     if isinstance(given, Mapping) or not isinstance(given, Iterable):

@@ -1,10 +1,11 @@
 """The best learner for a marginal, and the best certifiable error in a family, by linear program.
 
-All values are exact to `highs.TOLERANCE`, 1e-7: the solver's answer is checked against its dual.
+On a finite family, all values are exact to `highs.TOLERANCE`, 1e-7: the solver's answer is checked against its dual.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import comb, inf
 from typing import Self
 
 import numpy as np
@@ -16,8 +17,9 @@ from relsmart_core.errors import InputError
 from relsmart_core.limits import EXACT_SECONDS, check_m, largest_m
 from relsmart_core.marginals import OUTSIDE, Marginal
 from relsmart_core.protocols import Floats, Ints
+from relsmart_core.sampling.counts import masses
 from relsmart_core.solvers.arguments import FamilyLike, MarginalLike, as_family, as_marginal
-from relsmart_core.solvers.sufficient import Size, Statistic, family_masses
+from relsmart_core.solvers.sufficient import ALL, Size, Statistic, family_masses, spanned_points
 
 
 class TableLearner:
@@ -71,13 +73,16 @@ class TableCertifier:
 class Solution:
     """The least error that can be certified at a marginal, with a learner and a certifier that reach it.
 
-    `errors` holds the learner's error on each target, under that marginal.
+    `errors` holds the learner's error on each target, under that marginal. The least error is proved to lie from
+    `lo` to `hi`. On the family ``"all"`` they are apart, and the learner and the certifier reach `hi`, which is `error`.
     """
 
     error: float
     learner: TableLearner
     certifier: TableCertifier
     errors: Floats
+    lo: float
+    hi: float
 
 
 class Program:
@@ -108,7 +113,7 @@ class Program:
         """Minimise E[C] under one marginal, subject to error(A, D, h) ≤ e_D ≤ E_D[C] for all D and h."""
         from scipy.sparse import block_array, eye_array
 
-        from relsmart_core.solvers.highs import minimise
+        from relsmart_core.solvers.highs import TOLERANCE, minimise
 
         blocks = [[self.slopes, None, -self.owner], [None, -self.means, eye_array(self.marginals)]]
         chance = self.means.tocsr()[[marginal]].toarray()[0]
@@ -116,11 +121,14 @@ class Program:
         limit = np.append(-self.base, np.zeros(self.marginals))
         x = minimise(cost, block_array(blocks, format="coo"), limit, np.ones(len(cost)), unit=self.base.max())
         predictions, values = np.split(x[: -self.marginals], [self.statistic.predictions])
+        error = min(float(chance @ values), 1.0)
         return Solution(
-            min(float(chance @ values), 1.0),
+            error,
             TableLearner(self.statistic, predictions),
             TableCertifier(self.statistic, values),
             self.errors(predictions)[marginal],
+            max(error - TOLERANCE, 0.0),
+            min(error + 4 * TOLERANCE, 1.0),  # two rows may each be off, and mending a shortfall costs twice as much
         )
 
     def least_excess(self, allowances: Floats) -> Floats:
@@ -151,11 +159,27 @@ def best_certifiable(hypotheses: Hypotheses, *, m: int, family: FamilyLike, marg
     """The least mean certificate at `marginal`, over all learners and their sound certifiers.
 
     Sound (Definition 2.3) means here: under `marginal` and under each member of `family`, the certifier's
-    mean on m draws is at least the learner's worst-case error. The family is a list of marginals, or
-    ``"subsets"`` for all that are uniform on a set of points.
+    mean on m draws is at least the learner's worst-case error. The family is a list of marginals,
+    ``"subsets"`` for all that are uniform on a set of points, or ``"all"`` for every marginal.
+
+    >>> best = best_certifiable([[0, 0], [0, 1], [1, 1]], m=1, family="all")
+    >>> 1 / 6 - 1e-6 < best.lo < best.hi < best.lo + 0.005
+    True
     """
     hypotheses = HypothesisClass.of(hypotheses)
+    if isinstance(family, str) and family == ALL:
+        return best_on_all(hypotheses, masses(as_marginal(marginal), hypotheses.points), m)
     return Program(hypotheses, with_marginal(as_marginal(marginal), family, hypotheses.points), m).certify(0)
+
+
+def best_on_all(hypotheses: HypothesisClass, mass: Floats, m: int) -> Solution:
+    """The best certifiable error under `mass`, with soundness on every marginal."""
+    from relsmart_core.solvers.every_marginal import sound_pair  # SciPy's solvers are slow to import
+
+    checked_seconds_on_all(len(hypotheses), mass, m)
+    pair = sound_pair(hypotheses, mass, m)
+    learner, certifier = TableLearner(pair.statistic, pair.predictions), TableCertifier(pair.statistic, pair.values)
+    return Solution(pair.hi, learner, certifier, pair.errors, pair.lo, pair.hi)
 
 
 def with_marginal(marginal: Marginal, family: FamilyLike, points: int) -> Floats:
@@ -170,8 +194,12 @@ def _seconds(size: Size, m: int) -> float:
     return building + 4e-7 * entries + 6e-12 * entries**2
 
 
+def program_fits(size: Size, m: int) -> bool:
+    return _seconds(size, m) <= EXACT_SECONDS
+
+
 def program_reach(size: Size) -> int:
-    return largest_m(lambda m: _seconds(size, m) <= EXACT_SECONDS)
+    return largest_m(lambda m: program_fits(size, m))
 
 
 def checked_seconds(size: Size, m: int) -> float:
@@ -179,9 +207,34 @@ def checked_seconds(size: Size, m: int) -> float:
     check_m(m)
     seconds = _seconds(size, m)
     if seconds > EXACT_SECONDS:
-        smaller = f"m up to {program_reach(size)}, " if _seconds(size, 0) <= EXACT_SECONDS else ""
+        smaller = f"m up to {program_reach(size)}, " if program_fits(size, 0) else ""
         raise InputError(
             f"At m = {m} the linear program for {size.hypotheses:,} hypotheses on {size.points:,} points is "
             f"too large. Use {smaller}a smaller class or family, or a learner that can be sampled, such as oig."
+        )
+    return seconds
+
+
+def _seconds_on_all(size: int, mass: Floats, m: int) -> float:
+    """It grows with the coefficients of the polynomials, and with the dimension of the simplex to search."""
+    points = spanned_points(mass)
+    if points > 8 or m > 64:
+        return inf
+    return 0.1 + 1e-5 * size * comb(points + m, m + 1) * 4.0**points
+
+
+def reach_on_all(size: int, mass: Floats) -> int:
+    return largest_m(lambda m: _seconds_on_all(size, mass, m) <= EXACT_SECONDS)
+
+
+def checked_seconds_on_all(size: int, mass: Floats, m: int) -> float:
+    """The modelled cost of `best_on_all`, which is refused if it is too large."""
+    check_m(m)
+    seconds = _seconds_on_all(size, mass, m)
+    if seconds > EXACT_SECONDS:
+        smaller = f"m up to {reach_on_all(size, mass)}, " if _seconds_on_all(size, mass, 0) <= EXACT_SECONDS else ""
+        raise InputError(
+            f"At m = {m}, family = 'all' is too large for {size:,} hypotheses on {len(mass) - 1:,} points. "
+            f"Use {smaller}a class on fewer points, or the certifiers sound and floor, which bracket it."
         )
     return seconds

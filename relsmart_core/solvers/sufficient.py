@@ -26,13 +26,21 @@ from relsmart_core.sampling.counts import masses
 
 MAX_SUBSET_POINTS = 12
 
+ALL = "all"
+"""The family of every marginal."""
+
 
 def family_members(family: Family, points: int) -> tuple[Marginal, ...]:
-    """The marginals of a family. ``"subsets"`` has one uniform on each non-empty set, largest first."""
+    """The marginals of a family. ``"subsets"`` has one uniform on each non-empty set, largest first.
+
+    ``"all"`` cannot be listed, so it gives none.
+    """
     if not isinstance(family, str):
         return tuple(family or ())
+    if family == ALL:
+        return ()
     if family != "subsets":
-        raise unknown("family", family, ["subsets"])
+        raise unknown("family", family, ["subsets", ALL])
     if points > MAX_SUBSET_POINTS:
         raise InputError(f"Got family = 'subsets' on {points} points; use at most {MAX_SUBSET_POINTS}.")
     subsets = (subset for size in range(points, 0, -1) for subset in combinations(range(points), size))
@@ -41,6 +49,11 @@ def family_members(family: Family, points: int) -> tuple[Marginal, ...]:
 
 def family_masses(marginals: Sequence[Marginal], points: int) -> Floats:
     return np.array([masses(marginal, points) for marginal in marginals])
+
+
+def spanned_points(mass: Floats) -> int:
+    """The class's points, and one more for the outside if that has mass."""
+    return len(mass) - int(mass[-1] == 0)
 
 
 def _groups(columns: Floats) -> NDArray[np.intp]:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from relsmart_core.certifiers import paper
-from relsmart_core.claims import families, minority, set_system, small_classes, tester
+from relsmart_core.claims import families, final_union, minority, pools, set_system, small_classes, tags, tester
 from relsmart_core.claims.checks import all_claims
 from relsmart_core.classes.set_system import SetSystem
 from relsmart_core.explicit import hamming_ball, orient
@@ -71,7 +71,7 @@ BREAKS = [
     ("Theorem 3.1, exponent", minority, "MINORITY", with_curve("erm", quick)),
     ("Theorem 3.1, exponent", minority, "MINORITY", with_curve("oig", quick)),
     ("Theorem 3.2", minority, "MINORITY", with_curve("repeat", 0.0)),
-    ("Theorem 3.2", minority, "MINORITY", with_curve("oig", 0.1)),
+    ("Theorem 3.2", minority, "MINORITY", with_curve("oig-worst", 0.1)),
     ("Theorem 3.2, small classes", small_classes, "best_certifiable", returning(SimpleNamespace(error=0.0))),
     ("Theorem 3.2, small classes", small_classes, "expected_errors", returning(np.array([0.2]))),
     ("Singleton example", small_classes, "hamming_ball", lambda _: lambda n, radius: hamming_ball(n, radius + 1)),
@@ -82,6 +82,13 @@ BREAKS = [
     ("Lemma 3.5, ERM", minority, "MINORITY", with_curve("erm", 0.99)),
     ("Remark 3.6", small_classes, "block_diag", lambda join: lambda *parts: join(*parts)[:4]),
     ("Lemma 3.7", small_classes, "expected_errors", scaled(1.5)),
+    ("Equation 2", pools, "best_certifiable", with_fields(certifier=lambda points: 0.0)),
+    ("Equation 3", pools, "optimal", returning(SimpleNamespace(error=0.4))),
+    ("Lemma 3.7, resampling", pools, "mistake_chances", scaled(1.5)),
+    ("Lemma 3.7, OIG against resampling", pools, "mistake_chances", scaled(0.8)),
+    ("Theorem 4.1, final union", final_union, "_majority", returning(True)),
+    ("Theorem 4.1, final union on one sample", final_union, "block_diag", lambda join: lambda a, b: ~join(~a, ~b)),
+    ("Theorem 5.2, smart learner", tags, "_tag", returning(0)),
     ("Theorem 4.1", set_system, "bayes_curve", lambda _: formula(quick)),
     ("Theorem 4.1, exponent", set_system, "bayes_curve", lambda _: formula(quick)),
     ("Lemma 4.2, intersections", set_system, "SetSystem", set_system_with(log_sets=1e99)),
@@ -111,13 +118,17 @@ BREAKS = [
 
 def rows(module):
     rng = np.random.default_rng(0)
-    return module.claims(*{small_classes: (), tester: (N, BETA)}.get(module, (rng, N, BETA)))
+    return module.claims(
+        *{small_classes: (), pools: (), final_union: (), tags: (), tester: (N, BETA)}.get(module, (rng, N, BETA))
+    )
 
 
 @pytest.mark.parametrize(("name", "module", "attribute", "damage"), BREAKS, ids=[row[0] for row in BREAKS])
 def test_a_broken_input_turns_the_verdict(monkeypatch, name, module, attribute, damage):
     if not name.startswith("Theorem 3.2"):
         monkeypatch.setattr(small_classes, "_theorem_3_2", lambda: SimpleNamespace(name="skipped, as it is slow"))
+    if not name.startswith("Equation"):
+        monkeypatch.setattr(pools, "_equations", tuple)
     monkeypatch.setattr(module, attribute, damage(getattr(module, attribute)))
     claim = next(claim for claim in rows(module) if claim.name == name)
     assert claim.verdict(N) == "inexact as printed"

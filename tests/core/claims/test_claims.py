@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from relsmart_core.certifiers import paper
-from relsmart_core.claims import families, minority, set_system, tester
+from relsmart_core.claims import families, final_union, minority, pools, set_system, tester
 from relsmart_core.claims.conditions import threshold
 from relsmart_core.claims.families import atom_oig_error, atom_rate
 from relsmart_core.claims.verdicts import Claim
 from relsmart_core.classes.set_system import SetSystem
 from relsmart_core.classes.weights import FewWeights, members
-from relsmart_core.explicit import expected_errors
+from relsmart_core.explicit import expected_errors, hamming_ball
 from relsmart_core.marginals import Marginal
 from relsmart_core.protocols import Setting
 from relsmart_core.sampling.literal import point_sampler
@@ -98,3 +98,12 @@ def test_the_atom_certifier_is_sound_and_reaches_its_rate():
     outside_range = 2 * sum(comb(m, r) for r in range(10)) / 2**m
     assert atom_rate(n, rare, m) == pytest.approx(rare / n / 2 + outside_range, rel=0.01)
     assert atom_rate(n, rare, 4) == 1
+
+
+def test_resampling_a_shattered_pool_leaves_a_coin_to_toss():
+    assert pools.resampling_error(hamming_ball(3, 3), (1, 1, 1)) == pytest.approx((1 / 2, (2 / 3) ** 2 / 2))
+
+
+def test_the_final_union_doubles_the_error_on_one_sample():
+    *_, claim = final_union.claims()
+    assert (claim.value, claim.bound) == (0.5, 0.25)

@@ -110,7 +110,7 @@ def test_routes():
         assert all(exact.route(m).method == "exact" for m in range(exact.reach + 1))
         with pytest.raises(InputError, match=advice):
             exact.route(exact.reach + 1)
-    for learner, sampler in [("erm", "profile"), ("optimal", "literal")]:
+    for learner, sampler in [("erm", "profile"), ("optimal", "profile")]:
         with pytest.raises(InputError, match='"auto"'):
             curve(learner, sampler)
 
