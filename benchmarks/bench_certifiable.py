@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from time import process_time
 
 import numpy as np
-from harness import Row
 
+from harness import Row
 from relsmart_core import Experiment, Setting
 from relsmart_core.explicit import best_certifiable, hamming_ball, intervals, optimal, thresholds
 from relsmart_core.registry import find_problem

@@ -110,7 +110,7 @@ class Basis:
                 split[:] = False
             least = min(least, bound[~split].min(initial=0))
             negative = np.flatnonzero(~split & (shown < -tolerance / 2))
-            lowest = pieces[np.ix_(at_corners, negative)].argmin(axis=0)
+            lowest = pieces[at_corners][:, negative].argmin(axis=0)
             found.append((shown[negative], owner[negative], corners[negative, lowest]))
             if not split.any():
                 return float(least), work, found

@@ -28,6 +28,7 @@ class TableLearner:
     Where the sample implies a label it gives that label. Where the program left it free, it gives ½.
     """
 
+    name = "best"
     deterministic = True
 
     def __init__(self, statistic: Statistic, table: Floats) -> None:
@@ -74,7 +75,7 @@ class Solution:
     """The least error that can be certified at a marginal, with a learner and a certifier that reach it.
 
     `errors` holds the learner's error on each target, under that marginal. The least error is proved to lie from
-    `lo` to `hi`. On the family ``"all"`` they are apart, and the learner and the certifier reach `hi`, which is `error`.
+    `lo` to `hi`. On the family ``"all"`` they are apart, and `error` is `hi`.
     """
 
     error: float
@@ -218,9 +219,10 @@ def checked_seconds(size: Size, m: int) -> float:
 def _seconds_on_all(size: int, mass: Floats, m: int) -> float:
     """It grows with the coefficients of the polynomials, and with the dimension of the simplex to search."""
     points = spanned_points(mass)
-    if points > 8 or m > 64:
+    if points > 6 or m > 64:
         return inf
-    return 0.1 + 1e-5 * size * comb(points + m, m + 1) * 4.0**points
+    multisets = comb(points + m, m + 1)
+    return 0.1 + size * multisets * (1e-5 * 4.0**points + 6e-6 * multisets)
 
 
 def reach_on_all(size: int, mass: Floats) -> int:
