@@ -222,7 +222,7 @@ def _seconds_on_all(size: int, mass: Floats, m: int) -> float:
     if points > 6 or m > 64:
         return inf
     multisets = comb(points + m, m + 1)
-    return 0.1 + size * multisets * (1e-5 * 4.0**points + 6e-6 * multisets)
+    return 0.1 + size * multisets * (1e-5 * 4.2**points + 1.2e-5 * multisets)
 
 
 def reach_on_all(size: int, mass: Floats) -> int:
