@@ -178,6 +178,8 @@ class Setting:
         The values of the problem's own parameters, from the spec's ``[parameters]``.
     marginal_given
         The spec names a marginal for a construction. Even the uniform one then replaces the construction's own.
+    labels
+        The label budget: of the m draws, only the first so many are labelled.
     """
 
     n: int | None = None
@@ -188,6 +190,7 @@ class Setting:
     family: str | tuple[Marginal, ...] | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
     marginal_given: bool = False
+    labels: int | None = None
 
 
 @dataclass(frozen=True)
