@@ -18,10 +18,10 @@ def _bracket(work: str, start: float, width: float, *, seconds: float, widest: f
 
 def rows() -> Iterator[Row]:
     optimal(thresholds(2), m=1)  # imports the solver
-    classes = {"thresholds": thresholds, "intervals": intervals, "the cube": lambda n: hamming_ball(n, n)}
     for n, seconds in ((4, 10), (5, 60)):
-        for name, build in classes.items():
-            start, best = process_time(), best_certifiable(build(n), m=3, family="all")
+        classes = {"thresholds": thresholds(n), "intervals": intervals(n), "the cube": hamming_ball(n, n)}
+        for name, hypotheses in classes.items():
+            start, best = process_time(), best_certifiable(hypotheses, m=3, family="all")
             work = f"best on all, {name} on {n} points, m = 3"
             yield from _bracket(work, start, best.hi - best.lo, seconds=seconds, widest=0.005)
 
