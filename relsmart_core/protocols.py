@@ -67,6 +67,10 @@ class Experiment:
         How far the curve can rise above its value here at slightly larger m, if it is a sawtooth.
     at_least
         Set where the cell only brackets its quantity: the losses give the upper end, and this is the lower.
+    draw_targets
+        ``draw_targets(rng, trials, targets)`` gives losses of shape (trials, len(targets)), for these ascending
+        positions in `targets` alone. A column has the law that it has in `draw`, whichever others are asked for.
+        Give it where fewer targets cost less: a cell with many drops those that cannot be the worst.
     """
 
     targets: Sequence[str]
@@ -74,6 +78,7 @@ class Experiment:
     bias: float = 0.0
     ripple: float = 0.0
     at_least: float | None = None
+    draw_targets: Callable[[Generator, int, Ints], Floats] | None = None
 
 
 @dataclass(frozen=True)
