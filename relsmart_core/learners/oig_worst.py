@@ -28,9 +28,11 @@ NAME = "oig-worst"
 class _OnListed(oig._OnListed):
     def loss(self, hypotheses: HypothesisClass, mass: Floats, counts: Ints, m: int) -> Floats:
         from relsmart_core.kernels.oig_worst import worst_out_degrees  # Numba is slow to import
+        from relsmart_core.kernels.tiny_work import for_work
 
         inside = counts[:, :-1]
-        return worst_out_degrees(hypotheses.bits, pack(inside > 0), pack(inside > 1)) / (m + 1)
+        degrees = for_work(worst_out_degrees, hypotheses=len(hypotheses), samples=len(counts))
+        return degrees(hypotheses.bits, pack(inside > 0), pack(inside > 1)) / (m + 1)
 
 
 def _anchors(weight_class: WeightClass) -> list[list[tuple[int, int]]]:
@@ -38,7 +40,7 @@ def _anchors(weight_class: WeightClass) -> list[list[tuple[int, int]]]:
 
     A weight is anchored at a label if the sample's labelings include every count of that label from 0 up to its own.
     """
-    n, weights = weight_class.n, list(weight_class.weights)
+    n, weights = weight_class.n, list(weight_class.targets)  # of a `FewWeights`, these are all
 
     def needs(counts: list[int]) -> list[tuple[int, int]]:
         gaps = [high - low - 1 for low, high in pairwise([-1, *counts])]
