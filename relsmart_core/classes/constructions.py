@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
@@ -55,17 +55,24 @@ class Construction(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """Nothing cached travels to workers."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+        return {each.name: getattr(self, each.name) for each in fields(self)}  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
 class Listed(Construction):
-    """A class with `size` members written out. Planning needs only its shape, so `build` runs on first use."""
+    """A class with `size` members written out. Planning needs only its shape, so `build` runs on first use.
+
+    Attributes
+    ----------
+    features
+        A row for each point, if the points are examples in a user's data.
+    """
 
     n: int
     size: int
     build: Callable[[], HypothesisClass]
     marginal: Marginal
+    features: Floats | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, hypotheses: HypothesisClass, marginal: Marginal) -> Self:

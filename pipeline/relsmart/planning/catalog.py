@@ -76,7 +76,7 @@ class _Builder:
         self.spec = spec
         self.curves: dict[str, Curve] = {}
         self.instances = prod(
-            len(axis or [None]) for axis in (spec.n, spec.beta, spec.marginal, *spec.parameters.values())
+            len(axis or [None]) for axis in (spec.n, spec.beta, spec.marginal, spec.labels, *spec.parameters.values())
         )
         marginals = (*(spec.marginal or ()), *(spec.family if isinstance(spec.family, tuple) else ()))
         self.files_read = [marginal.summary for marginal in marginals if isinstance(marginal, FileMarginal)]
@@ -131,6 +131,8 @@ class _Builder:
 
     def _check_keys(self) -> None:
         takes = {*self.problem.needs, *self.problem.allows}
+        if "cover" in (self.spec.learners or ()) and self.source.value is None:
+            takes.add("radius")
         if callable(self.spec.hypotheses):
             takes.add("n")
             if self.spec.n is None:
@@ -149,13 +151,14 @@ class _Builder:
                 )
 
     def _variants(self) -> Iterator[dict[str, Any]]:
-        """Each combination of a marginal, a beta and the parameters' values, as keys of a setting."""
+        """Each combination of a marginal, a beta, a label budget and the parameters' values, as keys of a setting."""
         spec = self.spec
         family = tuple(map(without_source, spec.family)) if isinstance(spec.family, tuple) else spec.family
         marginals = map(without_source, spec.marginal or [Marginal()])
-        for marginal, beta, *values in product(marginals, spec.beta or [None], *spec.parameters.values()):
+        axes = (marginals, spec.beta or [None], spec.labels or [None], *spec.parameters.values())
+        for marginal, beta, labels, *values in product(*axes):
             parameters = dict(zip(spec.parameters, values, strict=True))
-            keys = {"beta": beta, "marginal": marginal, "family": family, "parameters": parameters}
+            keys = {"beta": beta, "marginal": marginal, "family": family, "labels": labels, "parameters": parameters}
             yield keys | {"marginal_given": self.from_function and spec.marginal is not None}
 
     def _class(self, n: int | None) -> Setting:
@@ -176,7 +179,7 @@ class _Builder:
     def _instance_record(self, setting: Setting) -> tuple[InstanceRecord, int | None]:
         """Build an instance and its curves. Also gives its `targets`."""
         digest = instance_digest(instance_identity(self.source.fingerprint, setting, self.spec.sampler))
-        parameters = as_text(setting.parameters)
+        parameters = as_text({**setting.parameters, **({} if setting.labels is None else {"labels": setting.labels})})
         with installed(self.source.modules):
             instance = self.problem.build(replace(setting, parameters=deepcopy(setting.parameters)))
         label = instance.label.replace(self.source.name, self._class_name(setting), 1)

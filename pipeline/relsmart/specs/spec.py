@@ -165,7 +165,7 @@ def _parameters(given: Any) -> dict[str, list[Any]]:
         raise InputError("use a table, as in [parameters] gamma = [0.3, 0.5]")
     axes = {}
     for name in sorted(name for name, values in given.items() if values is not None):
-        if name in ("n", "beta", "marginal", "hypotheses", "family"):
+        if name in ("n", "beta", "marginal", "hypotheses", "family", "labels"):
             raise InputError(f"{name} is a key of the spec itself; move it above [parameters]")
         distinct = {as_text({name: value}): value for value in plain_value(as_list(given[name]))}
         if not distinct:
@@ -218,6 +218,9 @@ _SIZE = {"type": ["number", "string"]}
 _RANGE = {"type": "object", "properties": dict.fromkeys(("from", "to", "points"), _SIZE)}
 _SIZES = _schema(_SIZE, _RANGE | {"required": ["from", "to", "points"], "additionalProperties": False})
 _MARGINALS = _schema({"type": ["string", "object", "array", "number"]})
+_SampleSizes = Annotated[
+    tuple[int, ...] | None, PlainValidator(partial(read_sizes, least=0, most=MAX_M)), _SOME, _SIZES
+]
 NameOrPlugin = Annotated[Any, PlainValidator(_name_or_plugin), WithJsonSchema({"type": "string"})]
 NamesOrPlugins = Annotated[tuple[NameOrPlugin, ...] | None, _LISTED, _schema({"type": "string"})]
 
@@ -306,9 +309,8 @@ class SweepSpec(_Table):
     beta: Annotated[tuple[Share, ...] | None, _LISTED, _SOME, _NUMBERS] = Field(
         None, description="Between 0 and 1, for the problems that have one."
     )
-    m: Annotated[tuple[int, ...] | None, PlainValidator(partial(read_sizes, least=0, most=MAX_M)), _SOME, _SIZES] = (
-        Field(None, description="Sample sizes. Leave it out to search for the crossings.")
-    )
+    m: _SampleSizes = Field(None, description="Sample sizes. Leave it out to search for the crossings.")
+    labels: _SampleSizes = Field(None, description="The label budget: only the first so many of the m draws have one.")
     hypotheses: Annotated[Any, PlainValidator(_hypotheses), WithJsonSchema({"type": ["string", "object"]})] = Field(
         None, description="A file with a hypothesis in each row and a point in each column."
     )
@@ -343,7 +345,7 @@ class SweepSpec(_Table):
         """The keys as plain values, which validate to the same sweep."""
         table = {key: _plain(value) for key, value in self if value is not None and key != "parameters"}
         table |= {"parameters": self.parameters} if self.parameters else {}
-        for key in ("n", "m"):
+        for key in ("n", "m", "labels"):
             if key in table:
                 table[key] = [write_size(size) for size in table[key]]
         return table
