@@ -1,4 +1,4 @@
-"""What the routes and solvers refuse."""
+"""What the routes and solvers refuse, and the costs that they share."""
 
 from collections.abc import Callable, Sequence
 
@@ -13,6 +13,14 @@ AUTO_SECONDS = 0.25
 
 EXACT_SECONDS = 60.0
 """The modelled cost past which exact work is refused."""
+
+BATCH_ENTRIES = 2**20
+"""About how many numbers a batch of samples may hold."""
+
+
+def grouping_seconds(size: int, points: int) -> float:
+    """The modelled cost of grouping a class by its labels on a sample, with which most losses start."""
+    return 1e-6 + size * (1e-8 + 1e-11 * points)
 
 
 def check_sampler(sampler: Sampler, allowed: Sequence[Sampler], reason: str) -> None:

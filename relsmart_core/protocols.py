@@ -44,12 +44,18 @@ class Route:
     guessed
         A trial may cost a thousand times `seconds`, as a user's code can. Blocks then start at two trials, and
         are drawn in short steps, between which a run can stop and later go on.
+    targets
+        How many targets a sampled cell has, where that can be many. Such a cell drops those that cannot be the worst.
+    setup_seconds
+        Modelled cost of preparing a sampled cell, where that is large. Each process that draws from it pays once.
     """
 
     method: Method
     seconds: float
     bound: Bound = "none"
     guessed: bool = False
+    targets: int = 1
+    setup_seconds: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from relsmart_core.classes.set_system import SetSystem, draw_class
 from relsmart_core.classes.targets import Ranked
 from relsmart_core.classes.weights import Seen, WeightClass
 from relsmart_core.learners.erm_parts import OnParts, worst_weights
+from relsmart_core.limits import grouping_seconds
 from relsmart_core.numerics import miss_chance
 from relsmart_core.protocols import MAX_M, Bools, Floats, Ints
 from relsmart_core.routes.drawn_class import OWN_TARGET, draw_hits, drawn_curve
 from relsmart_core.routes.learner import Learner, ListedLoss, ProfileLoss, RankedLoss
-from relsmart_core.routes.listed import grouping_seconds
 from relsmart_core.sampling.literal import Points, SortedSamples
 
 

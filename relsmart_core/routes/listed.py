@@ -8,6 +8,8 @@ from numpy.random import Generator
 from relsmart_core.classes.constructions import Listed
 from relsmart_core.errors import InputError
 from relsmart_core.limits import AUTO_SECONDS, EXACT_SECONDS, check_m, largest_m
+from relsmart_core.limits import BATCH_ENTRIES as BATCH_ENTRIES
+from relsmart_core.limits import grouping_seconds as grouping_seconds
 from relsmart_core.numerics import EXACT_COUNT
 from relsmart_core.protocols import Curve, Exact, Experiment, Floats, Route, Sampler
 from relsmart_core.routes.learner import Learner, ListedLoss
@@ -17,8 +19,6 @@ VERSION = "explicit-2"
 
 MAX_SAMPLES = 5 * 10**6
 """The most samples that are ever enumerated."""
-
-BATCH_ENTRIES = 2**20
 
 
 def listed_curve(learner: Learner, rule: ListedLoss, listed: Listed, sampler: Sampler) -> Curve:
@@ -68,8 +68,3 @@ def listed_curve(learner: Learner, rule: ListedLoss, listed: Listed, sampler: Sa
 
     reach = largest_m(lambda m: exact_seconds(m) <= EXACT_SECONDS) if sampler == "exact" else EXACT_COUNT
     return Curve(VERSION, reach, route, prepare)
-
-
-def grouping_seconds(size: int, points: int) -> float:
-    """The modelled cost of grouping a class by its labels on a sample, with which most losses start."""
-    return 1e-6 + size * (1e-8 + 1e-11 * points)
