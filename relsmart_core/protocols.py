@@ -122,6 +122,10 @@ class Curve:
         Values of m at which the curve can be up again, as where its formula changes. A search always probes them.
     restricted
         For a certifier, that it is sound only on a family of marginals, so that Theorem 3.2 does not bind it.
+    handles_budget
+        For a learner, that it reads `Setting.labels` itself. Any other is given only the labelled draws.
+    constant_past_reach
+        The value at `reach` holds at every larger m, as past a label budget.
     """
 
     version: str
@@ -131,6 +135,8 @@ class Curve:
     certifies: str | None = None
     seams: tuple[int, ...] = ()
     restricted: bool = False
+    handles_budget: bool = False
+    constant_past_reach: bool = False
 
 
 @dataclass(frozen=True)
@@ -157,6 +163,8 @@ class Instance:
         The number of points, where it can differ from the size `n` that the spec asked for.
     targets
         How many targets a learner's cell has, where that can be many. The limit on memory counts them.
+    marginal
+        The marginal, where the instance is a construction.
     """
 
     label: str
@@ -171,6 +179,7 @@ class Instance:
     landmarks: tuple[int, ...] = ()
     points: int | None = None
     targets: int | None = None
+    marginal: Marginal | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,6 +200,12 @@ class Setting:
         The spec names a marginal for a construction. Even the uniform one then replaces the construction's own.
     labels
         The label budget: of the m draws, only the first so many are labelled.
+    points
+        Examples: a row of features for each. Rows may repeat.
+    columns
+        A name for each feature.
+    assumed
+        The marginal that learners and certifiers are told, where it is not the true one. An audit sets it.
     """
 
     n: int | None = None
@@ -202,6 +217,9 @@ class Setting:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     marginal_given: bool = False
     labels: int | None = None
+    points: Floats | None = None
+    columns: tuple[str, ...] | None = None
+    assumed: Marginal | None = None
 
 
 @dataclass(frozen=True)
@@ -213,8 +231,8 @@ class Problem:
     build
         Is cheap, and raises `InputError` on a setting that it cannot take.
     needs, allows
-        The required and the optional keys. Any name but n, beta, marginal, hypotheses and family is a parameter
-        of the problem's own, which a spec gives under ``[parameters]``.
+        The required and the optional keys. Any name but n, beta, marginal, hypotheses, points, columns and family
+        is a parameter of the problem's own, which a spec gives under ``[parameters]``.
     learners, certifiers
         What runs when the spec names none.
     """

@@ -30,11 +30,12 @@ class CurveRecord:
     seams: tuple[int, ...]
     restricted: bool = False
     built_in: bool = False
+    constant_past_reach: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class InstanceRecord:
-    """One instance at one size, with what is measured on it."""
+    """One instance at one size, with what is measured on it. `labels` is its label budget."""
 
     problem: str
     label: str
@@ -46,6 +47,7 @@ class InstanceRecord:
     paper_bound: float | None
     landmarks: tuple[int, ...]
     parameters: str = NO_PARAMETERS
+    labels: int | None = None
 
     @property
     def series(self) -> tuple[str, str, float | None, str]:
