@@ -16,6 +16,10 @@ PROBLEMS = {
     "explicit": "relsmart_core.explicit.problems:EXPLICIT",
     "thresholds": "relsmart_core.explicit.problems:THRESHOLDS",
     "intervals": "relsmart_core.explicit.problems:INTERVALS",
+    "stumps": "relsmart_core.explicit.on_points:STUMPS",
+    "halfspaces": "relsmart_core.explicit.on_points:HALFSPACES",
+    "boxes": "relsmart_core.explicit.on_points:BOXES",
+    "conjunctions": "relsmart_core.explicit.on_points:CONJUNCTIONS",
     "set-system": "relsmart_core.set_system.problems:SET_SYSTEM",
     "tagged": "relsmart_core.set_system.problems:TAGGED",
 }
@@ -28,11 +32,16 @@ LEARNERS = {
     "oig-worst": "relsmart_core.learners.oig_worst:LEARNER",
     "cover": "relsmart_core.learners.cover:LEARNER",
     "optimal": "relsmart_core.learners.optimal:LEARNER",
+    "leave-most-out": "relsmart_core.learners.leave_most_out:LEARNER",
+    "certified": "relsmart_core.certifiers.sound:LEARNER",
 }
 """Each is a `Learner`, and is offered on every construction. A problem may add learners of its own."""
 
 CERTIFIERS = {
     "best": "relsmart_core.certifiers.best:best_curve",
+    "transductive": "relsmart_core.certifiers.transductive:transductive_curve",
+    "sound": "relsmart_core.certifiers.sound:sound_curve",
+    "floor": "relsmart_core.certifiers.floor:floor_curve",
 }
 """Each is a `CurveBuilder`, and is offered on every construction. A problem may add certifiers of its own."""
 

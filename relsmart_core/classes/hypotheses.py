@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from relsmart_core.classes.weights import FewWeights, members
 from relsmart_core.errors import InputError
+from relsmart_core.marginals import OUTSIDE
 from relsmart_core.protocols import Bools, Floats
 
 MAX_HYPOTHESES = 2**20
@@ -60,13 +61,13 @@ def label_matrix(labels: ArrayLike) -> Bools:
 
 
 def check_points(points: ArrayLike, n: int) -> NDArray[np.int64]:
-    """Check a list of points, which are column numbers from 0 to n − 1."""
+    """Check a list of points, which are column numbers from 0 to n − 1. `OUTSIDE` stands for the last column."""
     array = np.asarray(points)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise InputError(f"Got points of shape {array.shape} and type {array.dtype}; use a list of integers.")
-    if array.size and not 0 <= array.min() <= array.max() < n:
+    if array.size and not OUTSIDE <= array.min() <= array.max() < n:
         raise InputError(f"Got points from {array.min()} to {array.max()}; use 0 to {n - 1}.")
-    return array.astype(np.int64)
+    return array.astype(np.int64) % n
 
 
 def pack(sets: Bools) -> NDArray[np.uint64]:

@@ -11,6 +11,7 @@ import pytest
 from numpy.random import default_rng
 
 from relsmart_core import Curve, Exact, Experiment, InputError, Marginal, Route, Setting
+from relsmart_core.classes.on_points import FEATURE_CLASSES
 from relsmart_core.registry import CERTIFIERS, LEARNERS, PROBLEMS, find_problem
 from tolerances import mean_slack
 
@@ -18,6 +19,7 @@ SMALL = {
     "minority": Setting(n=5, beta=0.6),
     "sparse": Setting(n=5, beta=0.6),
     "explicit": Setting(hypotheses=default_rng(0).random((6, 4)) < 0.5),
+    **dict.fromkeys(FEATURE_CLASSES, Setting(points=np.array([[0.0, 0], [0, 1], [1, 0], [0, 1]]), columns=("a", "b"))),
     "set-system": Setting(n=12, beta=0.1),
     "tagged": Setting(n=12, beta=0.1),
 }

@@ -22,9 +22,10 @@ from relsmart_core.errors import InputError, unknown
 from relsmart_core.marginals import Marginal
 from relsmart_core.protocols import Curve, Instance, Problem, Setting
 from relsmart_core.registry import find_problem, load
+from relsmart_core.routes.label_budget import within_budget
 
 MAX_CELLS = 1_000_000
-_PROBLEM_KEYS = ("n", "beta", "marginal", "hypotheses", "family")
+_PROBLEM_KEYS = ("n", "beta", "marginal", "hypotheses", "points", "columns", "family")
 
 log = logging.getLogger("relsmart")
 
@@ -66,9 +67,22 @@ def build_catalog(spec: Spec) -> Catalog:
     return Catalog(manifest, {id_: curve for builder in builders for id_, curve in builder.curves.items()})
 
 
+def first_instance(sweep: SweepSpec) -> Instance:
+    """The instance at the first value of each of a sweep's axes."""
+    builder = _Builder(sweep)
+    return builder.instance(replace(builder.setting_at(sweep.n[0] if sweep.n else None), **next(builder.variants())))
+
+
 def _resolve(given: Any) -> Plugin:
     """A built-in is a plug-in with no object, identified by its name."""
     return load_plugin(given) if is_plugin(given) else Plugin(given, None, given)
+
+
+def _input_name(given: Any) -> str | None:
+    """A function's results share its name, so that a fit runs over them. An array has only its content."""
+    if isinstance(given, Source):
+        return given.path.name
+    return getattr(given, "__name__", None) if callable(given) else None
 
 
 class _Builder:
@@ -112,10 +126,10 @@ class _Builder:
         precision = None if spec.trials else spec.precision or DEFAULT_PRECISION
         stopping = (precision, spec.trials, spec.blowup.goals, spec.blowup.tolerance, spec.rounds)
         bare = Sweep(spec.seed[0], (), spec.m, *stopping, spec.stored())
-        variants = list(self._variants())
+        variants = list(self.variants())
         by_size: list[tuple[InstanceRecord, ...]] = []
         for number, n in enumerate(sizes := spec.n or (None,), 1):
-            setting = self._class(n)
+            setting = self.setting_at(n)
             if setting.hypotheses is not None:
                 footprint.add_class(*setting.hypotheses.shape, copies=len(variants), larger_sizes=len(sizes) - number)
             records = []
@@ -133,10 +147,11 @@ class _Builder:
         takes = {*self.problem.needs, *self.problem.allows}
         if "cover" in (self.spec.learners or ()) and self.source.value is None:
             takes.add("radius")
-        if callable(self.spec.hypotheses):
-            takes.add("n")
-            if self.spec.n is None:
-                raise InputError("hypotheses is a function of n, so the spec needs n.")
+        for key in ("hypotheses", "points"):
+            if callable(getattr(self.spec, key)):
+                takes.add("n")
+                if self.spec.n is None:
+                    raise InputError(f"{key} is a function of n, so the spec needs n.")
         given = [key for key in _PROBLEM_KEYS if getattr(self.spec, key) is not None] + list(self.spec.parameters)
         for key in self.problem.needs:
             if key not in given:
@@ -150,7 +165,7 @@ class _Builder:
                     f"problem = {self.source.name!r} has no {key}; {advice}. It takes {', '.join(sorted(takes))}."
                 )
 
-    def _variants(self) -> Iterator[dict[str, Any]]:
+    def variants(self) -> Iterator[dict[str, Any]]:
         """Each combination of a marginal, a beta, a label budget and the parameters' values, as keys of a setting."""
         spec = self.spec
         family = tuple(map(without_source, spec.family)) if isinstance(spec.family, tuple) else spec.family
@@ -159,9 +174,11 @@ class _Builder:
         for marginal, beta, labels, *values in product(*axes):
             parameters = dict(zip(spec.parameters, values, strict=True))
             keys = {"beta": beta, "marginal": marginal, "family": family, "labels": labels, "parameters": parameters}
-            yield keys | {"marginal_given": self.from_function and spec.marginal is not None}
+            yield keys | {"assumed": spec.assumed, "marginal_given": self.from_function and spec.marginal is not None}
 
-    def _class(self, n: int | None) -> Setting:
+    def setting_at(self, n: int | None) -> Setting:
+        if self.spec.points is not None:
+            return self._examples(n)
         given = self.spec.hypotheses
         if given is None:
             return Setting(n=n)
@@ -176,33 +193,47 @@ class _Builder:
             raise InputError(f"n = {n}, but hypotheses has {matrix.shape[1]} columns; give one for each point.")
         return Setting(hypotheses=matrix, names=names)
 
+    def _examples(self, n: int | None) -> Setting:
+        from relsmart.inputs.points import read_points
+
+        given = self.spec.points
+        rows, columns, summary = read_points(given(n) if callable(given) else given, self.spec.columns)
+        if not callable(given):
+            self.files_read.insert(0, summary)
+        return Setting(n=n, points=rows, columns=columns)
+
+    def instance(self, setting: Setting) -> Instance:
+        with installed(self.source.modules):
+            return self.problem.build(replace(setting, parameters=deepcopy(setting.parameters)))
+
     def _instance_record(self, setting: Setting) -> tuple[InstanceRecord, int | None]:
         """Build an instance and its curves. Also gives its `targets`."""
         digest = instance_digest(instance_identity(self.source.fingerprint, setting, self.spec.sampler))
         parameters = as_text({**setting.parameters, **({} if setting.labels is None else {"labels": setting.labels})})
-        with installed(self.source.modules):
-            instance = self.problem.build(replace(setting, parameters=deepcopy(setting.parameters)))
+        instance = self.instance(setting)
         label = instance.label.replace(self.source.name, self._class_name(setting), 1)
-        records = {}
+        records, names = {}, set()
         for role, plugin in self.measured:
             modules = {**self.source.modules, **plugin.modules}
             try:
                 with installed(modules):
-                    curve = with_modules(self._curve(instance, role, plugin), modules)
+                    curve = with_modules(self._curve(instance, role, plugin, setting.labels), modules)
             except InputError as error:
                 title = CurveTitle(self.source.name, label, instance.n, setting.beta, role, plugin.name, parameters)
                 raise InputError(f"Cannot run {title}. {error}") from error
             id_ = curve_id(digest, role=role, name=plugin.name, fingerprint=plugin.fingerprint, version=curve.version)
             built_in = plugin.value is None and (self.source.value is None or self.from_function)
             self.curves[id_] = curve
-            records[id_] = CurveRecord(
-                id_, role, plugin.name, curve.certifies, curve.reach, curve.seams, curve.restricted, built_in
-            )
-        names = {plugin.name for _, plugin in self.measured}
+            traits = (curve.certifies, curve.reach, curve.seams, curve.restricted, built_in)
+            records[id_] = CurveRecord(id_, role, plugin.name, *traits, constant_past_reach=curve.constant_past_reach)
+            if role == "certifier" or setting.labels is None or curve.handles_budget:
+                names.add(plugin.name)  # theory's exponents for the other learners assume m labels
         self._check_vouching(instance)
         predicted = tuple((pair[0], pair[1], value) for pair, value in instance.predicted.items() if names >= set(pair))
         details = (tuple(records.values()), predicted, instance.paper_bound, instance.landmarks, parameters)
-        record = InstanceRecord(self.source.name, label, instance.n, setting.beta, instance.horizon, *details)
+        record = InstanceRecord(
+            self.source.name, label, instance.n, setting.beta, instance.horizon, *details, labels=setting.labels
+        )
         return record, instance.targets
 
     def _check_vouching(self, instance: Instance) -> None:
@@ -216,17 +247,17 @@ class _Builder:
                     raise InputError(f"In the certifier {plugin.name}: {unknown('learner', named, known)} {hint}")
 
     def _class_name(self, setting: Setting) -> str:
-        """A function's classes share a name, so that a fit runs over them. An array has only its content."""
-        given = self.spec.hypotheses
+        if setting.points is not None:
+            chosen = f" ({', '.join(setting.columns or ())})" if self.spec.columns else ""
+            unnamed = "a function" if callable(self.spec.points) else array_digest(setting.points)[:8]
+            return f"{self.source.name} on {_input_name(self.spec.points) or unnamed}{chosen}"
         if setting.hypotheses is None:
             return self.source.name
-        if isinstance(given, Source):
-            return given.path.name
-        if callable(given):
-            return str(getattr(given, "__name__", self.source.name))
-        return f"{self.source.name} {array_digest(setting.hypotheses)[:8]}"
+        given = self.spec.hypotheses
+        digest = "" if callable(given) else f" {array_digest(setting.hypotheses)[:8]}"
+        return _input_name(given) or f"{self.source.name}{digest}"
 
-    def _curve(self, instance: Instance, role: Role, plugin: Plugin) -> Curve:
+    def _curve(self, instance: Instance, role: Role, plugin: Plugin, labels: int | None) -> Curve:
         sampler = self.spec.sampler
         if plugin.value is None:
             built_in = instance.learners if role == "learner" else instance.certifiers
@@ -238,6 +269,8 @@ class _Builder:
             if plug is None:
                 raise InputError(f'This problem runs no plug-in {role}; problem = "explicit" does.')
             curve = plug(plugin.value, sampler)
+        if role == "learner":
+            curve = within_budget(curve, labels)
         last = instance.horizon if sampler != "auto" else min(instance.horizon, curve.reach)
         for m in self.spec.m or (1, last):
             curve.route(m)

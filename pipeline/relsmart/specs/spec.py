@@ -20,6 +20,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    PrivateAttr,
     StrictBool,
     StrictInt,
     ValidationInfo,
@@ -81,10 +82,17 @@ def _source(table: "_FileTable", info: ValidationInfo) -> Source:
     return replace(Source(**keys), file=str(_absolute(table.file, info)))
 
 
-def _hypotheses(given: Any, info: ValidationInfo) -> Any:
+def _file_or_object(given: Any, info: ValidationInfo) -> Any:
     """A file as a `Source`. Arrays, frames and functions pass through."""
     table = _as_file_table(given)
     return _source(_FileTable.model_validate(table), info) if isinstance(table, dict) else given
+
+
+def _columns(given: Any) -> tuple[int | str, ...]:
+    columns = as_list(given)
+    if not all(isinstance(each, str) or (type(each) is int and each > 0) for each in columns):
+        raise InputError("use headings, or the columns' numbers counted from 1")
+    return _some(tuple(columns))
 
 
 def _as_file_table(given: Any) -> Any:
@@ -221,6 +229,7 @@ _MARGINALS = _schema({"type": ["string", "object", "array", "number"]})
 _SampleSizes = Annotated[
     tuple[int, ...] | None, PlainValidator(partial(read_sizes, least=0, most=MAX_M)), _SOME, _SIZES
 ]
+_FileOrObject = Annotated[Any, PlainValidator(_file_or_object), WithJsonSchema({"type": ["string", "object"]})]
 NameOrPlugin = Annotated[Any, PlainValidator(_name_or_plugin), WithJsonSchema({"type": "string"})]
 NamesOrPlugins = Annotated[tuple[NameOrPlugin, ...] | None, _LISTED, _schema({"type": "string"})]
 
@@ -311,9 +320,13 @@ class SweepSpec(_Table):
     )
     m: _SampleSizes = Field(None, description="Sample sizes. Leave it out to search for the crossings.")
     labels: _SampleSizes = Field(None, description="The label budget: only the first so many of the m draws have one.")
-    hypotheses: Annotated[Any, PlainValidator(_hypotheses), WithJsonSchema({"type": ["string", "object"]})] = Field(
+    hypotheses: _FileOrObject = Field(
         None, description="A file with a hypothesis in each row and a point in each column."
     )
+    points: _FileOrObject = Field(None, description="A file with an example in each row and a feature in each column.")
+    columns: Annotated[
+        tuple[_Column, ...] | None, PlainValidator(_columns), _schema({"type": ["string", "integer"]})
+    ] = Field(None, description="The features to use, by heading or by number from 1.")
     marginal: Annotated[tuple[Any, ...] | None, PlainValidator(_marginals), _MARGINALS] = Field(
         None, description='Files of weights, or tables such as { kind = "zipf", exponent = 1 }.'
     )
@@ -334,6 +347,17 @@ class SweepSpec(_Table):
     sampler: Sampler = Field("auto", description="Force one route to every cell.")
     rounds: Whole = Field(0, ge=0, lt=2**63, description="Refinement rounds to run once the spec is met.")
     blowup: Blowup = Blowup()
+    _assumed: Marginal | None = PrivateAttr(None)
+
+    @property
+    def assumed(self) -> Marginal | None:
+        return self._assumed
+
+    def assuming(self, marginal: Marginal | None) -> Self:
+        """The same sweep, with learners and certifiers told this marginal whatever the true one is."""
+        copy = self.model_copy()
+        copy._assumed = marginal
+        return copy
 
     @model_validator(mode="after")
     def _one_stopping_rule(self) -> Self:

@@ -11,7 +11,7 @@ from relsmart_core.errors import InputError
 MANIFEST = "relsmart.json"
 SPEC = "spec.toml"
 _LONGEST_NAME, _LONGEST_PATH = 255, 4095
-_FILE_KEYS = ("problem", "hypotheses", "marginal", "family", "learners", "certifiers")
+_FILE_KEYS = ("problem", "hypotheses", "points", "marginal", "family", "learners", "certifiers")
 
 
 def expanded(file: str | os.PathLike[str]) -> Path:
