@@ -59,25 +59,33 @@ class SetSystem:
     @cached_property
     def overlap(self) -> float:
         """c: no set holds a larger share of another, except with chance `FAILURE`."""
-        return self._largest_share(self.n / self.universe)
+        return _largest_share(self.n / self.universe, self.n, 2 * self.log_sets)
 
     @cached_property
     def zeros(self) -> int:
         """Z: no hypothesis has more zeros on another's set, except with chance `FAILURE`."""
-        return ceil(Fraction(self._largest_share(self.n / (2 * self.universe))) * self.n)
+        return self._most_zeros(self.n, 2 * self.log_sets)
 
-    def _largest_share(self, chance: float) -> float:
-        """The least c ≥ `chance` with n·KL(c ‖ chance) ≥ ln(k²/FAILURE), or 1.
+    def zeros_among(self, points: int) -> int:
+        """No hypothesis but h_S has more zeros on that many given points of S, except with chance `FAILURE`."""
+        return self._most_zeros(points, self.log_sets)
 
-        That is Chernoff's bound for each pair of sets. It holds without replacement too (Hoeffding, 1963).
-        """
-        needed = (2 * self.log_sets - log(FAILURE)) / self.n
-        low, high = chance, 1.0
-        while high > low * (1 + 1e-12):
-            c = (low * high) ** 0.5
-            divergence = c * log(c / chance) + (1 - c) * (log1p(-c) - log1p(-chance))
-            low, high = (low, c) if divergence >= needed else (c, high)
-        return high
+    def _most_zeros(self, points: int, log_events: float) -> int:
+        return ceil(Fraction(_largest_share(self.n / (2 * self.universe), points, log_events)) * points)
+
+
+def _largest_share(chance: float, points: int, log_events: float) -> float:
+    """The least c ≥ `chance` with points·KL(c ‖ chance) ≥ ln(events/FAILURE), or 1.
+
+    That is Chernoff's bound for each event. It holds without replacement too (Hoeffding, 1963).
+    """
+    needed = (log_events - log(FAILURE)) / points
+    low, high = chance, 1.0
+    while high > low * (1 + 1e-12):
+        c = (low * high) ** 0.5
+        divergence = c * log(c / chance) + (1 - c) * (log1p(-c) - log1p(-chance))
+        low, high = (low, c) if divergence >= needed else (c, high)
+    return high
 
 
 def draw_class(rng: Generator, system: SetSystem, *, whole: bool = False) -> tuple[Bools, Bools]:

@@ -11,7 +11,7 @@ from relsmart_core.certifiers.plugin import plugin_curve
 from relsmart_core.certifiers.repeat import Repeat, repeat_curve
 from relsmart_core.classes.set_system import SetSystem
 from relsmart_core.errors import InputError
-from relsmart_core.learners import erm, oig
+from relsmart_core.learners import erm, leave_most_out, oig
 from relsmart_core.learners.bayes import bayes_curve
 from relsmart_core.learners.guessing import guessing_bound, guessing_curve
 from relsmart_core.learners.occam import occam_curve
@@ -69,6 +69,7 @@ def _set_system(setting: Setting) -> Instance:
             "vote": partial(vote_curve, system),
             "erm": partial(erm.set_system_curve, system),
             "oig": partial(oig.set_system_curve, system),
+            "leave-most-out": partial(leave_most_out.set_system_curve, system, setting.labels),
         },
         certifiers={
             "paper": partial(_versioned, partial(paper_curve, paper_certifier(system), Marginal())),
@@ -76,11 +77,11 @@ def _set_system(setting: Setting) -> Instance:
             "support": partial(own_error_curve, "guessing", guessing_bound, system),
             "known": partial(own_error_curve, "validate", error_bound, system),
         },
-        plug_learner=partial(plugin_set_system_curve, system),
+        plug_learner=partial(plugin_set_system_curve, system, labels=setting.labels),
         plug_certifier=partial(_plug_certifier, system, "validate"),
         predicted={
-            (learner, certifier): exponent if learner in ("bayes", "occam") else 0.0
-            for learner in ("bayes", "occam", "validate", "guessing")
+            (learner, certifier): 0.0 if learner in ("validate", "guessing") else exponent
+            for learner in ("bayes", "occam", "leave-most-out", "validate", "guessing")
             for certifier, exponent in exponents.items()
         },
         paper_bound=paper_bound(system.beta),
@@ -100,6 +101,7 @@ def _tagged(setting: Setting) -> Instance:
             "blind": partial(bayes_curve, system),
             "erm": partial(erm.set_system_curve, system),
             "oig": partial(oig.set_system_curve, system),
+            "leave-most-out": partial(leave_most_out.set_system_curve, system, setting.labels),
         },
         certifiers={"known": partial(own_error_curve, "tag", error_bound, system)},
         plug_certifier=partial(_plug_certifier, system, "tag"),
