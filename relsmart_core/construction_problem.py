@@ -16,7 +16,7 @@ from relsmart_core.instances import instance_of
 from relsmart_core.protocols import MAX_M, Instance, Problem, Setting
 
 LEARNERS = ("erm", "oig")
-CERTIFIERS: tuple[str, ...] = ()
+CERTIFIERS = ("sound", "floor")
 
 _SPEC_KEYS = ("marginal", "family", "hypotheses")
 _LANDMARKS = 4
@@ -73,8 +73,7 @@ def _radius(part: Construction) -> int:
     """The most points with a member's rarer label. It takes about as many draws to learn the part."""
     if not isinstance(part, ByWeight):
         return part.n // 4
-    middle = WeightRuns(part.n, part.weight_class.runs).around(part.n // 2)
-    return max(min(weight, part.n - weight) for weight in middle)
+    return WeightRuns(part.n, part.weight_class.runs).radius
 
 
 def _horizon(parts: list[Placed]) -> int:

@@ -1,7 +1,8 @@
 """The `repeat` certifier, which is sound at every n. The proof is in docs/certifiers.md."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 from math import expm1, isqrt
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.random import Generator
 from scipy.special import gammaln
 
 from relsmart_core.certifiers.on_levels import all_distinct, by_levels
+from relsmart_core.classes.constructions import Listed
 from relsmart_core.learners.majority import worst_majority_error
 from relsmart_core.limits import check_sampler
 from relsmart_core.marginals import OUTSIDE, Marginal
@@ -64,16 +66,13 @@ class Repeat:
     heavy: int
     error: Callable[[Floats, int], Floats] = worst_majority_error
     learner: str = "majority"
-    _rules: dict[int, PrefixRule] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __call__(self, points: Points) -> float:
         return float(self.rule(len(points)).outputs(np.asarray(points)[None])[0])
 
     def rule(self, m: int) -> PrefixRule:
         """The sound rule for samples of m points whose rate on the uniform marginal is best."""
-        if m not in self._rules:
-            self._rules[m] = self._best_rule(m)
-        return self._rules[m]
+        return _recent_rule(self, m)
 
     def rate(self, rule: PrefixRule) -> float:
         """A rule's exact expected output on the uniform marginal."""
@@ -123,6 +122,10 @@ class Repeat:
             settled = min(floors[:first].min(initial=settled), floors[last:].min(initial=settled))
             p = np.geomspace(p[first], p[last], _CELLS)
         return PrefixRule(prefix, abs(expm1(floors.min(initial=settled))))
+
+
+_recent_rule = lru_cache(maxsize=2**14)(Repeat._best_rule)
+"""Equal certifiers share their rules, since each takes milliseconds to find."""
 
 
 def log_all_distinct(n: int, draws: int) -> float:
@@ -186,6 +189,21 @@ def repeat_curve(certifier: Repeat, marginal: Marginal, sampler: Sampler) -> Cur
     # The prefix grows with m as suits the uniform marginal. On another, the rate can climb back with it.
     seams = () if marginal.is_uniform else (MAX_DRAWS,)
     return Curve("repeat-1", MAX_DRAWS, route, prepare, certifier.learner, seams)
+
+
+def listed_repeat_curve(listed: Listed) -> Curve:
+    """The exact expected output on a listed class, where M is the most points with a member's rarer label."""
+
+    def prepare(m: int) -> Exact:
+        ones = listed.hypotheses.matrix.sum(axis=1)
+        rule = Repeat(listed.n, max(int(np.minimum(ones, listed.n - ones).max()), 1)).rule(m)
+        # The chance that the draws so far all differ, and lie among the first 0, 1, …, n points.
+        distinct = np.ones(listed.n + 1)
+        for draws in range(1, rule.prefix + 1):
+            distinct = np.append(0, draws * np.cumsum(listed.mass[:-1] * distinct[:-1]))
+        return Exact(CERTIFICATE, [1 - (1 - rule.value) * min(distinct[-1], 1)])
+
+    return Curve("repeat-listed-1", MAX_M, lambda m: Route("exact", 1e-2), prepare, Repeat.learner)
 
 
 def _level_curve(certifier: Repeat, sampler: LevelSampler) -> Curve:

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from relsmart_core.classes.hypotheses import check_points, label_matrix
 from relsmart_core.errors import InputError
+from relsmart_core.marginals import OUTSIDE
 from relsmart_core.protocols import Bools, Ints
 
 
@@ -19,6 +20,11 @@ def check_labels(points: ArrayLike, labels: ArrayLike) -> Bools:
 def count_mistakes(matrix: Bools, points: ArrayLike, labels: ArrayLike) -> Ints:
     """How many of the examples each hypothesis gets wrong."""
     sample, ones = check_points(points, matrix.shape[1]), check_labels(points, labels)
+    if OUTSIDE in np.asarray(points) and matrix[:, -1].any():
+        raise InputError(
+            "Got a point outside the class, which has no last column of zeros for it; "
+            "pass the learner as a class, so that it is given `hypotheses`."
+        )
     seen, where = np.unique(sample, return_inverse=True)
     votes = np.bincount(where, 1 - 2.0 * ones).astype(np.int64)
     return np.asarray(matrix[:, seen] @ votes + ones.sum())

@@ -75,6 +75,15 @@ class WeightLeaf(Node):
     labels: Bools
     weights: Sequence[int]
 
+    @property
+    def first(self) -> int:
+        return min(piece.first for piece in self.pieces)
+
+    @property
+    def no_ones(self) -> Bools:
+        """The label of the all-zero labeling on each piece."""
+        return np.zeros(len(self.pieces), np.bool_)
+
 
 @dataclass(frozen=True, eq=False)
 class ListedLeaf(Node):
@@ -143,6 +152,17 @@ def factors(construction: Construction, worst_weights: WorstWeights) -> list[lis
     for placed in Placed.whole(construction).split(Product):
         groups.setdefault((placed.construction, placed.mass), []).append(_node(placed, numbers, worst_weights))
     return list(groups.values())
+
+
+def whole_tree(construction: Construction) -> Node:
+    """The targets for a learner of which nothing is proved."""
+    return _node(Placed.whole(construction), count(1) if isinstance(construction, Composite) else None, None)
+
+
+def bare_leaves(construction: Construction) -> list[WeightLeaf | ListedLeaf]:
+    """The parts in order, for a certifier. It sees no labels, so all zeros stands for a `by_weight`'s targets."""
+    parts = Placed.whole(construction).split(Product, Union)
+    return [leaf for part in parts for leaf in _node(part, None, lambda weight_class, uniform: (0,)).leaves()]
 
 
 def combinations(sizes: Sequence[int]) -> Ints | None:

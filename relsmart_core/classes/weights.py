@@ -77,6 +77,11 @@ class _Runs:
         gaps = [high[0] - low[-1] - 1 for low, high in pairwise(self.runs)] + [run.step - 1 for run in self.runs]
         return self.n - max(self.runs[0][0], self.n - self.runs[-1][-1], *gaps)
 
+    @property
+    def radius(self) -> int:
+        """The most points with a member's rarer label."""
+        return max(min(weight, self.n - weight) for weight in self.around(self.n // 2))
+
     def rivals(self, target: int, seen: Seen) -> Iterator[tuple[Bools, Floats, Floats]]:
         """The members that may err most: whether each is consistent, and the unseen zeros and ones that it flips.
 

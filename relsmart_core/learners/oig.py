@@ -11,17 +11,18 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from relsmart_core.classes.examples import consistent
-from relsmart_core.classes.hypotheses import Hypotheses, HypothesisClass, check_points, pack
+from relsmart_core.classes.hypotheses import Hypotheses, HypothesisClass, check_points
 from relsmart_core.classes.set_system import SetSystem, draw_class
 from relsmart_core.classes.targets import Ranked
 from relsmart_core.classes.weights import Seen, WeightClass
 from relsmart_core.learners.oig_parts import OnParts, target_degree, worst_weights
+from relsmart_core.limits import grouping_seconds
 from relsmart_core.numerics import miss_chance
 from relsmart_core.protocols import MAX_M, Floats, Ints
 from relsmart_core.routes.drawn_class import OWN_TARGET, draw_hits, drawn_curve
 from relsmart_core.routes.learner import Learner, ListedLoss, ProfileLoss, RankedLoss
-from relsmart_core.routes.listed import grouping_seconds
 from relsmart_core.sampling.literal import SortedSamples
+from relsmart_core.solvers.densest import listed_out_degrees
 from relsmart_core.solvers.orientation import orient
 
 
@@ -64,10 +65,7 @@ class _OnListed(ListedLoss):
     cap = 2
 
     def loss(self, hypotheses: HypothesisClass, mass: Floats, counts: Ints, m: int) -> Floats:
-        from relsmart_core.kernels.oig import out_degrees  # Numba is slow to import
-
-        inside = counts[:, :-1]
-        return out_degrees(hypotheses.bits, pack(inside > 0), pack(inside > 1)) / (m + 1)
+        return listed_out_degrees(hypotheses, counts) / (m + 1)
 
     def seconds(self, size: int, points: int, m: int) -> float:
         return grouping_seconds(size, points) + 5e-8 * min(size, 2 ** min(m + 1, 20))

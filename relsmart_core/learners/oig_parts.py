@@ -78,15 +78,21 @@ class OnParts(PartsLoss):
 
 
 def _can_glue(node: Node) -> bool:
+    """Whether `glue` can take a part of a union: a `by_weight`, or a product of them."""
     return all(map(_can_glue, node.parts)) if isinstance(node, ProductNode) else isinstance(node, WeightLeaf)
 
 
-def _nearest_zero(leaf: WeightLeaf, sample: WeightSample) -> tuple[Graph, Bools]:
-    """The lowest run of layers among the labelings with no 1 on a repeated point, and the targets in it."""
-    seen, least = sample.seen(np.zeros_like(leaf.labels[0])), leaf.allowed.runs[0][0]
+def lowest_layers(leaf: WeightLeaf, sample: WeightSample) -> tuple[Floats, Floats, Floats]:
+    """The lowest run of layers with no 1 on a repeated point: its cube's dimension, and its two ends."""
+    seen, least = sample.seen(leaf.no_ones), leaf.allowed.runs[0][0]
     s = seen.once[0]
     low = np.maximum((least - seen.unseen[0]).values, 0)
-    high = np.minimum(float(least) + leaf.allowed.run(least, seen)[1], s)
+    return s, low, np.minimum(float(least) + leaf.allowed.run(least, seen)[1], s)
+
+
+def _nearest_zero(leaf: WeightLeaf, sample: WeightSample) -> tuple[Graph, Bools]:
+    """The graph of `lowest_layers`, and the targets in it."""
+    s, low, high = lowest_layers(leaf, sample)
     attached = [
         ~sample.total("repeats", ones).at_least(1) & (sample.total("once", ones).values <= high) for ones in leaf.labels
     ]

@@ -8,9 +8,9 @@ from numpy.random import Generator, default_rng
 
 from relsmart_core.classes.constructions import Construction
 from relsmart_core.classes.target_tree import ZERO, Node, WeightLeaf, combinations, factors, joint_name
+from relsmart_core.limits import grouping_seconds
 from relsmart_core.protocols import MAX_M, Bound, Curve, Experiment, Floats, Ints, Route
 from relsmart_core.routes.learner import Learner, PartsLoss
-from relsmart_core.routes.listed import grouping_seconds
 from relsmart_core.routes.part_samples import PointCounter, ProfileSampler, Sample, pieces_of
 from relsmart_core.sampling.levels import SECONDS_PER_LEVEL, level_bias, level_method
 from relsmart_core.sampling.literal import MAX_DRAWS, SECONDS_PER_DRAW, check_literal, literal_draw, point_sampler
@@ -52,6 +52,12 @@ def literal_curve(construction: Construction, learner: Learner, rule: PartsLoss)
         return plan.experiment(draw, 0.0)
 
     return Curve(VERSION, MAX_DRAWS, route, prepare)
+
+
+def in_batches(draw: Draw, width: int, rng: Generator, trials: int) -> Floats:
+    """Draw in batches that fit in memory, if a trial holds `width` numbers."""
+    batch = max(1, _BATCH_ENTRIES // width)
+    return np.concatenate([draw(rng, min(batch, trials - start)) for start in range(0, trials, batch)])
 
 
 class _Plan:
@@ -98,7 +104,7 @@ class _Plan:
         starts, choices = np.cumsum([0, *self.sizes[:-1]]), self.choices
         if choices is None:
             # A fixed stream, so that all workers pick alike. The value comes from other trials.
-            means = self._in_batches(draw, default_rng(0), _PILOT_TRIALS).mean(axis=0)
+            means = in_batches(draw, self.width, default_rng(0), _PILOT_TRIALS).mean(axis=0)
             choices = np.array([[group.argmax() for group in np.split(means, starts[1:])]])
         columns = choices + starts
 
@@ -109,11 +115,7 @@ class _Plan:
                 total += losses[column]
             return np.asarray(total.T.clip(0, 1))
 
-        return Experiment(list(map(self._name, choices)), partial(self._in_batches, add_up), bias)
-
-    def _in_batches(self, draw: Draw, rng: Generator, trials: int) -> Floats:
-        batch = max(1, _BATCH_ENTRIES // self.width)
-        return np.concatenate([draw(rng, min(batch, trials - start)) for start in range(0, trials, batch)])
+        return Experiment(list(map(self._name, choices)), partial(in_batches, add_up, self.width), bias)
 
     def _name(self, choice: Ints) -> str:
         names = [_group_name(group, target) for group, target in zip(self.groups, choice, strict=True)]
