@@ -4,9 +4,9 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from relsmart_flows.flow import sweep
+    from relsmart_flows.flow import hunt, sweep
 
-__all__ = ["sweep"]
+__all__ = ["hunt", "sweep"]
 
 # Prefect reports to its makers as it is imported, and this is the only switch that it reads by then.
 os.environ.setdefault("DO_NOT_TRACK", "1")

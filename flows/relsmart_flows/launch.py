@@ -4,25 +4,27 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar, cast
 
+from relsmart.api.jobs import Job, Progress
 from relsmart.api.running import SweepFailedError
-from relsmart.api.session import Progress, Session
 from relsmart.execution.engine import Engine
 from relsmart.execution.ray_engine import ray_engine
-from relsmart.tables.results import Results
 from relsmart_flows.recording import NewRun, recording
-from relsmart_flows.stages import FLOW_NAME, run_stages
+from relsmart_flows.stages import FLOWS, run_stages
+
+Result = TypeVar("Result")
 
 
 @contextmanager
-def _lasting_interrupts(session: Session) -> Iterator[None]:
+def _lasting_interrupts(job: Job[Any]) -> Iterator[None]:
     """Make Ctrl-C and SIGTERM end the block, even if they land in library code that swallows or wraps them."""
     interrupted = False
 
     def interrupt(*_: object) -> None:
         nonlocal interrupted
         interrupted = True
-        session.stop()
+        job.stop()
         raise KeyboardInterrupt
 
     report = sys.unraisablehook
@@ -45,19 +47,19 @@ def _lasting_interrupts(session: Session) -> Iterator[None]:
 
 
 def run_flow(
-    session: Session,
+    job: Job[Result],
     *,
     workers: int | None = None,
     address: str | None = None,
     progress: Callable[[Progress], None] | None = None,
     verbose: bool = False,
-) -> Results:
-    """Run an entered session as a flow, on the user's Prefect server or else on a temporary one.
+) -> Result:
+    """Run an entered job as a flow, on the user's Prefect server or else on a temporary one.
 
     Call it from the main thread. If cells failed, the flow run is marked as failed and the results are
     returned all the same.
     """
-    with _lasting_interrupts(session), ExitStack() as ray:
+    with _lasting_interrupts(job), ExitStack() as ray:
         engine = ray.enter_context(ray_engine(workers=workers, address=address, verbose=verbose, wait=False))
 
         @contextmanager
@@ -65,9 +67,9 @@ def run_flow(
             with ray:  # Ray starts while Prefect does, and stops as soon as sampling is over
                 yield engine
 
-        parameters = {"out": session.folder, "workers": workers, "address": address}
+        parameters = {"out": job.folder, "workers": workers, "address": address}
         try:
-            with recording(NewRun(FLOW_NAME, parameters), verbose=verbose) as flow_run:
-                return run_stages(flow_run, session, started_engine(), progress)
+            with recording(NewRun(FLOWS[job.kind].name, parameters), verbose=verbose) as flow_run:
+                return run_stages(flow_run, job, started_engine(), progress)
         except SweepFailedError as failure:
-            return failure.results
+            return cast(Result, failure.results)

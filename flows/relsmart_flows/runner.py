@@ -102,7 +102,7 @@ class Runner:
         with ours, theirs, supervised(command, env=env, share=[theirs.fileno()], grace=_GRACE_SECONDS) as child:
             theirs.close()
             try:
-                ours.send((run, parameters, self._verbose))
+                ours.send((self._deployment.flow.name, run, parameters, self._verbose))
                 while not child.ended(timeout=_POLL_SECONDS):
                     if _cancelled(client, run):
                         return Ending("Cancelled")

@@ -1,4 +1,4 @@
-"""`relsmart schedule`: check the request, find or keep a Prefect server, and serve the sweep on it."""
+"""`relsmart schedule`: check the request, find or keep a Prefect server, and serve the sweep or the hunt on it."""
 
 import hashlib
 import os
@@ -15,12 +15,12 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from filelock import FileLock, Timeout
 
-from relsmart.api.session import Session
 from relsmart.execution.ray_engine import check_options
 from relsmart.store.file_store import OutageError
 from relsmart_core.errors import InputError
 from relsmart_flows.server import lasting_server, new_login
 from relsmart_flows.settings import ServerAwayError, check_server, command_line_prefect, configured_url, connected
+from relsmart_flows.stages import HUNT, SWEEP, JobFlow
 
 DEFAULT_BUDGET = "1h"  # refinement has no natural end
 _RETRY_SECONDS = 5
@@ -101,8 +101,22 @@ def _through_outages(attempt: Callable[[], T]) -> T:
         time.sleep(_RETRY_SECONDS)
 
 
-def schedule(
-    spec: str | Path | dict[str, Any],
+def schedule(spec: str | Path | dict[str, Any], **options: Any) -> None:
+    """Refine a sweep at the times that `cron` names, until interrupted. A spec file is read anew for each run.
+
+    The options are those of `_serve`.
+    """
+    _serve(SWEEP, {"spec": str(spec) if isinstance(spec, Path) else spec}, **options)
+
+
+def schedule_hunt(request: dict[str, Any], **options: Any) -> None:
+    """Go on with a hunt at the times that `cron` names, until interrupted. The options are those of `_serve`."""
+    _serve(HUNT, {"request": request}, **options)
+
+
+def _serve(
+    flow: JobFlow,
+    subject: dict[str, Any],
     *,
     cron: str,
     timezone: str | None = None,
@@ -113,11 +127,10 @@ def schedule(
     take_over: bool = False,
     verbose: bool = False,
 ) -> None:
-    """Refine a sweep at the times that `cron` names, until interrupted.
+    """Run a flow again and again. `subject` is its first parameter, by name.
 
-    `timezone` defaults to this machine's, and each run's `budget` to an hour. A spec file is read anew for
-    each run. `take_over` moves the schedule here from another machine.
-    The other arguments are those of `sweep`.
+    `timezone` defaults to this machine's, and each run's `budget` to an hour. `take_over` moves the schedule here
+    from another machine. The other arguments are the flow's.
     """
     check_options(workers=workers, address=address)
     budget = DEFAULT_BUDGET if budget is None else budget
@@ -125,14 +138,14 @@ def schedule(
         from tzlocal import get_localzone_name
 
         from relsmart_flows.deployment import Deployment
-        from relsmart_flows.flow import sweep
+        from relsmart_flows.flow import hunt, sweep
         from relsmart_flows.runner import Runner
 
         timezone = timezone or get_localzone_name() or "UTC"
         next_time(cron, timezone)  # bad input is refused before any wait
-        folder = _through_outages(lambda: Session(spec, out=out, budget=budget, refine=True).folder)
+        folder = _through_outages(lambda: flow.job(**subject, out=out, budget=budget, refine=True).folder)
         parameters = {
-            "spec": str(spec) if isinstance(spec, Path) else spec,
+            **subject,
             "out": folder,
             "workers": workers,
             "address": address,
@@ -141,7 +154,8 @@ def schedule(
         }
         name = _deployment_name(folder)
         with _state_folder(name, folder) as state:
-            deployment = Deployment(sweep, name, cron, timezone, parameters, _machine(state))
+            served: Any = {SWEEP: sweep, HUNT: hunt}[flow]
+            deployment = Deployment(served, name, cron, timezone, parameters, _machine(state))
             runner = Runner(deployment, say, take_over=take_over, verbose=verbose)
             first = next_time(cron, timezone)
             say(f"Refining {folder} for {budget} at a time, next on {first:%Y-%m-%d at %H:%M} ({timezone}).")

@@ -5,15 +5,16 @@ import sys
 from multiprocessing.connection import Connection
 
 from relsmart_flows.recording import Ending, recording
-from relsmart_flows.stages import run_sweep
+from relsmart_flows.stages import FLOWS, run_whole
 
 
 def _main(pipe: Connection) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    run, parameters, verbose = pipe.recv()
+    name, run, parameters, verbose = pipe.recv()
+    (flow,) = (flow for flow in FLOWS.values() if flow.name == name)
     try:
         with recording(run, verbose=verbose) as flow_run:
-            run_sweep(flow_run, **parameters)
+            run_whole(flow_run, flow, **parameters)
     except (Exception, KeyboardInterrupt) as error:
         pipe.send(Ending.of(error))
     else:

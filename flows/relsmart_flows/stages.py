@@ -1,17 +1,17 @@
-"""A sweep as a few coarse stages, each of which is one Prefect task. The fan-out is left to Ray inside one of them."""
+"""A job as a few coarse stages, each of which is one Prefect task. The fan-out is left to Ray inside one of them."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from relsmart.api.hunting import HuntSession
+from relsmart.api.jobs import Job, Progress
 from relsmart.api.running import SweepFailedError
-from relsmart.api.session import Progress, Session
+from relsmart.api.session import Session
 from relsmart.execution.engine import Engine
 from relsmart.execution.ray_engine import check_options, ray_engine
 from relsmart.tables.results import Results
-
-FLOW_NAME = "relsmart-sweep"
 
 T = TypeVar("T")
 
@@ -26,38 +26,62 @@ class FlowRun(Protocol):
         """Add an artifact."""
 
 
+@dataclass(frozen=True)
+class JobFlow:
+    """How a kind of job appears in Prefect.
+
+    Attributes
+    ----------
+    job
+        Builds the job from the flow's parameters, less those of the cluster.
+    stages
+        The names of the four tasks.
+    artifact, description
+        The key and the caption under which its main table is published.
+    """
+
+    name: str
+    job: Callable[..., Job[Any]]
+    stages: tuple[str, str, str, str]
+    artifact: str
+    description: str
+
+
+SWEEP = JobFlow(
+    "relsmart-sweep", Session, ("plan", "sample", "aggregate", "fit"), "relsmart-fits", "Fitted blowup exponents"
+)
+HUNT = JobFlow(
+    "relsmart-hunt", HuntSession, ("plan", "measure", "rank", "save"), "relsmart-classes", "The best classes found"
+)
+FLOWS = {Session.kind: SWEEP, HuntSession.kind: HUNT}
+
+
 def run_stages(
     flow_run: FlowRun,
-    session: Session,
+    job: Job[T],
     engine: AbstractContextManager[Engine],
     progress: Callable[[Progress], None] | None = None,
-) -> Results:
-    """Take an entered session through its stages. `engine` is entered only if there is something to sample."""
+) -> T:
+    """Take an entered job through its stages. `engine` is entered only if there is work for it."""
 
-    def sample() -> None:
+    def work() -> None:
         with engine as started:
-            session.sample(started, progress=progress)
+            job.sample(started, progress=progress)
 
-    if flow_run.stage("plan", session.plan):
-        flow_run.stage("sample", sample)
-    flow_run.stage("aggregate", session.aggregate)
-    results = flow_run.stage("fit", session.fit)
-    flow_run.publish(results.markdown(), key="relsmart-fits", description="Fitted blowup exponents")
-    if results.failures:
-        raise SweepFailedError(results)
-    return results
+    flow = FLOWS[job.kind]
+    plan, sample, aggregate, fit = flow.stages
+    if flow_run.stage(plan, job.plan):
+        flow_run.stage(sample, work)
+    flow_run.stage(aggregate, job.aggregate)
+    result = flow_run.stage(fit, job.fit)
+    flow_run.publish(job.markdown(), key=flow.artifact, description=flow.description)
+    if isinstance(result, Results) and result.failures:
+        raise SweepFailedError(result)
+    return result
 
 
-def run_sweep(
-    flow_run: FlowRun,
-    spec: str | Path | dict[str, Any],
-    out: str | Path | None,
-    workers: int | None,
-    address: str | None,
-    budget: float | str | None,
-    refine: bool,
-) -> Results:
-    """A whole sweep, from the parameters of the flow `sweep`."""
+def run_whole(flow_run: FlowRun, flow: JobFlow, *, workers: int | None, address: str | None, **parameters: Any) -> Any:
+    """A whole job, from the parameters of its flow."""
     check_options(workers=workers, address=address)
-    with Session(spec, out=out, budget=budget, refine=refine) as session:
-        return run_stages(flow_run, session, ray_engine(workers=workers, address=address))
+    with flow.job(**parameters) as job:
+        return run_stages(flow_run, job, ray_engine(workers=workers, address=address))

@@ -17,7 +17,7 @@ import click
 if TYPE_CHECKING:
     import polars as pl
 
-    from relsmart.api.session import Progress
+    from relsmart.api.jobs import Progress
     from relsmart.tables.results import Results
 
 _LOG_LINE_SECONDS = 10.0
@@ -39,7 +39,7 @@ def show_notices() -> None:
 
 
 @contextmanager
-def progress_display(budget: float) -> Iterator[Callable[["Progress"], None]]:
+def progress_display(budget: float, unit: str = "cells") -> Iterator[Callable[["Progress"], None]]:
     """A bar with the time left on a terminal, and a plain line now and then in a log."""
     start: float | None = None
 
@@ -49,7 +49,8 @@ def progress_display(budget: float) -> Iterator[Callable[["Progress"], None]]:
         elapsed = monotonic() - start
         left = elapsed * (progress.total - progress.done) / progress.done if progress.done else float("inf")
         left = max(min(left, budget - elapsed), 0)
-        words = [f"{progress.done:,} of about {progress.total:,} cells", f"{progress.trials:.3g} trials"]
+        words = [f"{progress.done:,} of about {progress.total:,} {unit}"]
+        words += [f"{progress.trials:.3g} trials"] if progress.trials else []
         words += [f"round {progress.rounds + 1}"] if progress.rounds else []
         return ", ".join(words if isinf(left) else [*words, f"{timedelta(seconds=round(left))} left"])
 

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from relsmart.api.auditing import audit
+    from relsmart.api.certifying import certify
     from relsmart.api.evaluating import evaluate
+    from relsmart.api.hunting import HuntFailedError, hunt
     from relsmart.api.merging import merge
     from relsmart.api.paper_claims import claims
     from relsmart.api.preview import plan
@@ -21,14 +23,17 @@ if TYPE_CHECKING:
     from relsmart_core.errors import InputError
 
 _HOMES = {
+    "HuntFailedError": "relsmart.api.hunting:HuntFailedError",
     "InputError": "relsmart_core.errors:InputError",
     "Results": "relsmart.tables.results:Results",
     "SweepFailedError": "relsmart.api.running:SweepFailedError",
     "audit": "relsmart.api.auditing:audit",
     "report": "relsmart.api.reporting:report",
+    "certify": "relsmart.api.certifying:certify",
     "claims": "relsmart.api.paper_claims:claims",
     "evaluate": "relsmart.api.evaluating:evaluate",
     "fit": "relsmart.api.reading:fit",
+    "hunt": "relsmart.api.hunting:hunt",
     "init": "relsmart.specs.loading:preset_text",
     "load": "relsmart.api.reading:load",
     "merge": "relsmart.api.merging:merge",
@@ -38,13 +43,16 @@ _HOMES = {
     "status": "relsmart.api.reading:status",
 }
 __all__ = [
+    "HuntFailedError",
     "InputError",
     "Results",
     "SweepFailedError",
     "audit",
+    "certify",
     "claims",
     "evaluate",
     "fit",
+    "hunt",
     "init",
     "load",
     "merge",

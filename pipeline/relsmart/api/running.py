@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
-from relsmart.api.session import Progress, Session
+from relsmart.api.jobs import Job, JobFailedError, Progress
+from relsmart.api.session import Session
 from relsmart.execution.engine import Engine, InlineEngine
 from relsmart.execution.ray_engine import check_options, ray_engine
 from relsmart.specs.loading import DEFAULT_PRESET, SpecLike, load_spec
@@ -14,8 +15,10 @@ from relsmart.tables.results import Results
 from relsmart.values.budget import Budget
 from relsmart_core.errors import InputError
 
+Result = TypeVar("Result")
 
-class SweepFailedError(RuntimeError):
+
+class SweepFailedError(JobFailedError):
     """Some cells raised. The others are finished, and `results` has them."""
 
     def __init__(self, results: Results) -> None:
@@ -77,9 +80,9 @@ def run(
 
 
 def run_session(
-    session: Session, engine: Callable[[], Engine], progress: Callable[[Progress], None] | None = None
-) -> Results:
-    """The four stages in turn, on a session that is entered."""
+    session: Job[Result], engine: Callable[[], Engine], progress: Callable[[Progress], None] | None = None
+) -> Result:
+    """The four stages in turn, on a sweep or a hunt that is entered."""
     if session.plan():
         session.sample(engine(), progress)
     session.aggregate()

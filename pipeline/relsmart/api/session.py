@@ -1,14 +1,13 @@
-"""One run on one folder, in the four stages that a flow makes into tasks."""
+"""One run of a sweep, in the four stages that a flow makes into tasks."""
 
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic
-from typing import Any, NamedTuple, Self
 
 from relsmart.api.changes import announce_changes, announce_numpy
+from relsmart.api.jobs import TICK_SECONDS, Job, Progress
 from relsmart.execution import failures
 from relsmart.execution.dispatch import Dispatcher
 from relsmart.execution.engine import Engine
@@ -24,7 +23,6 @@ from relsmart.store import records
 from relsmart.store.basis_file import write_basis
 from relsmart.store.contents import upgrade_records
 from relsmart.store.folder import check_layout, check_writable, clear_leftovers
-from relsmart.store.lease import lease
 from relsmart.store.manifest_file import write_manifest, write_spec
 from relsmart.store.shards import (
     FULL_SHARD_ROWS,
@@ -35,34 +33,22 @@ from relsmart.store.shards import (
     write_paused,
     write_shard,
 )
-from relsmart.store.storage import FolderLike, Storage
+from relsmart.store.storage import FolderLike
 from relsmart.store.stored_tables import losses, read_tables, write_figure, write_tables
 from relsmart.tables.analysis import Analysis
 from relsmart.tables.results import Results
-from relsmart.values.budget import Budget, budget_seconds
+from relsmart.values.budget import Budget
 from relsmart_core.intervals import TRIALS
 
 _FLUSH_SECONDS = 2.0
-_TICK_SECONDS = 0.25
-_BASIS_COST_RATIO = 20
+
+__all__ = ["Progress", "Session"]
 
 log = logging.getLogger("relsmart")
 
 
-class Progress(NamedTuple):
-    """How far this run is. `total` is a guess while a search goes on."""
-
-    done: int
-    total: int
-    trials: int
-    rounds: int
-
-
-class Session:
-    """Validates a spec and its folder. Entering takes the folder; then `plan`, `sample`, `aggregate`, `fit`.
-
-    Nothing but the lease is written before `sample` or `aggregate`. So a run that is refused until then, say for
-    its cluster's address, leaves the folder as it was.
+class Session(Job[Results]):
+    """One run of a sweep. Making it validates the spec and the folder.
 
     Parameters
     ----------
@@ -73,6 +59,8 @@ class Session:
     refine
         Go on with refinement rounds until the budget is spent. The tables show the last complete round.
     """
+
+    kind, unit = "sweep", "cells"
 
     _planner: Planner
     _demands: list[Demand]
@@ -87,40 +75,21 @@ class Session:
         refine: bool = False,
     ) -> None:
         self.spec = load_spec(spec)
-        self.budget = budget_seconds(budget)
-        self.refine = refine
-        self.storage = Storage(out or self.spec.folder or Path("results", self.spec.name))
+        super().__init__(out or self.spec.folder or Path("results", self.spec.name), budget, refine)
         self._catalog = build_catalog(self.spec)
         self.manifest = self._catalog.manifest.rebased(None, self.storage.base)
         check_layout(self.storage)
         self._titles = {id_: title for title, id_ in self.manifest.titles()}
         self._failures: list[Failure] = []
         self._stalls: list[str] = []
-        self._stopped = False
-        self._basis_due = 0.0
         self._damaged_shards: list[str] = []
         self._run: int | None = None
 
-    @property
-    def folder(self) -> str:
-        return str(self.storage)
-
     @bulk()
-    def __enter__(self) -> Self:
-        with ExitStack() as stack:
-            self._writer = stack.enter_context(lease(self.storage))
-            self._stored = check_writable(self.storage)
-            if self._stored is not None and self._stored != self.manifest:
-                announce_changes(self._stored, self.manifest, refining=self.refine)
-            self._held = stack.pop_all()
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        self._held.__exit__(*error)
-
-    def stop(self) -> None:
-        """Make `sample` return promptly. Any thread or signal handler may call it."""
-        self._stopped = True
+    def _check_folder(self) -> None:
+        self._stored = check_writable(self.storage)
+        if self._stored is not None and self._stored != self.manifest:
+            announce_changes(self._stored, self.manifest, refining=self.refine)
 
     @bulk()
     def plan(self) -> int:
@@ -152,7 +121,7 @@ class Session:
         try:
             report()
             while dispatcher.busy and not self._stopped and monotonic() - start < self.budget:
-                for tallies in dispatcher.step(engine, _TICK_SECONDS):
+                for tallies in dispatcher.step(engine, TICK_SECONDS):
                     unstored.append(tallies)
                     rows += tallies.sums.size // 4
                     trials += int(sum(tallies.sums[:, 0, TRIALS].tolist()))
@@ -160,7 +129,7 @@ class Session:
                     self._flush(unstored, dispatcher)
                     compact(self._writer)
                     rows, flushed = 0, monotonic()
-                if monotonic() - ticked > _TICK_SECONDS + len(self._planner.jobs) * 1e-5:
+                if monotonic() - ticked > TICK_SECONDS + len(self._planner.jobs) * 1e-5:
                     report()
                     ticked = monotonic()
         finally:
@@ -195,7 +164,11 @@ class Session:
         history = records.extend_history(self._writer, tables["fits"], run=self._begin(), rounds=self._planner.rounds)
         results = self.analysis.results(self.folder, history)
         write_figure(self._writer, results)
-        return replace(results, failures=tuple(self._failures))  # also those of a round that is not shown
+        self._results = replace(results, failures=tuple(self._failures))  # also those of a round that is not shown
+        return self._results
+
+    def markdown(self) -> str:
+        return self._results.markdown()
 
     def _begin(self) -> int:
         """Make the run's first changes to the folder, once, and give the run's number."""
@@ -231,14 +204,6 @@ class Session:
         if stalls != self._stalls:
             records.write_stalls(self._writer, stalls)
         self._failures, self._stalls = failed, stalls
-        self._store_basis()
-
-    def _store_basis(self) -> None:
-        """Let readers follow the run, for a small share of its time. Further rounds show only when it ends."""
-        start = monotonic()
-        if start >= self._basis_due:
-            write_basis(self._writer, self.manifest, self._basis(self._failures))
-            self._basis_due = start + _BASIS_COST_RATIO * (monotonic() - start)
 
     def _basis(self, failed: Sequence[Failure], *, refine: bool = False) -> Basis:
         """What the tables rest on. The run's own planner differs if it refines further, or tries failed cells again."""

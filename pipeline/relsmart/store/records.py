@@ -115,7 +115,8 @@ def write_table(storage: Storage, name: str, table: pl.DataFrame) -> None:
 
 def parse_table(data: bytes, schema: pl.Schema, needed: Iterable[str]) -> pl.DataFrame:
     """A stored table that has the `needed` columns. Another release may have given it more or fewer of the rest."""
-    stored = pq.ParquetFile(pa.BufferReader(data)).read()  # polars can panic on a corrupt file, and Arrow raises
+    # polars can panic on a corrupt file, and Arrow raises.
+    stored = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read()
     stored.validate(full=True)
     table = pl.DataFrame(stored)
     if missing := [name for name in needed if name not in table.columns]:

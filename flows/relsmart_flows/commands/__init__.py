@@ -1,0 +1,1 @@
+"""The subcommands, by group. Each imports what it needs when it runs, so that help appears at once."""
