@@ -166,14 +166,17 @@ class Coins:
         """A memo with which `deepcopy` shares the held generators, which are slow to copy."""
         return {id(source): source for source in self._held.sources}
 
+    def watch(self, action: Callable[[], Built], rng: Generator) -> tuple[Built, bool]:
+        """Within `drawn_from`: an action's result, and whether it drew from any source or made one without a seed."""
+        sources = [rng.bit_generator, *_GLOBAL_GENERATORS, *self._held.sources]
+        before = [pickle.dumps(_state(source)) for source in sources]
+        return action(), before != [pickle.dumps(_state(source)) for source in sources]
+
     def are_tossed_by(self, action: Callable[[], object]) -> bool:
         """Whether the action draws from any source, or makes one without a seed."""
         rng = np.random.default_rng(0)
-        sources = [rng.bit_generator, *_GLOBAL_GENERATORS, *self._held.sources]
         with self.drawn_from(rng):
-            before = [pickle.dumps(_state(source)) for source in sources]
-            action()
-            return before != [pickle.dumps(_state(source)) for source in sources]
+            return self.watch(action, rng)[1]
 
 
 def _seed(sources: Iterable[Any], rng: Generator) -> None:

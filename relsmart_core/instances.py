@@ -24,6 +24,7 @@ def instance_of(
     certifiers: Mapping[str, Callable[[Sampler], Curve]] | None = None,
 ) -> Instance:
     """`label` names the class and its marginal, and `certifiers` are the problem's own."""
+    known = construction if setting.assumed is None else construction.under(setting.assumed)
 
     def learner(address: str, sampler: Sampler) -> Curve:
         return learner_curve(load(address), construction, setting, sampler)
@@ -33,10 +34,10 @@ def instance_of(
         return curve
 
     def plug_learner(plugin: Any, sampler: Sampler) -> Curve:
-        return plugin_learner_curve(construction.listed("a plug-in learner"), plugin, sampler)
+        return plugin_learner_curve(construction, plugin, sampler, known=known, labels=setting.labels)
 
     def plug_certifier(plugin: Any, sampler: Sampler) -> Curve:
-        return plugin_curve(plugin, construction.n, construction.marginal, sampler)
+        return plugin_curve(plugin, construction.n, construction.marginal, sampler, known=known)
 
     return Instance(
         f"{label}, family {_family_label(setting.family)}" if setting.family else label,
@@ -50,6 +51,7 @@ def instance_of(
         plug_learner=plug_learner,
         plug_certifier=plug_certifier,
         targets=construction.size if isinstance(construction, Listed) else None,
+        marginal=construction.marginal,
     )
 
 

@@ -21,6 +21,9 @@ MAX_DRAWS = 10**7
 MAX_NUMBERED = 10**18
 """The most points that can be numbered in 64 bits, rounded down."""
 
+MAX_DOMAIN = 4 * MAX_NUMBERED
+"""The most points that are drawn from: room for a few parts of that size. Two of their numbers can still be added."""
+
 SECONDS_PER_DRAW = 2e-8
 
 _BATCH_DRAWS = 2**17
@@ -28,11 +31,11 @@ _BATCH_DRAWS = 2**17
 
 def check_literal(n: int, m: int = 0) -> None:
     """Refuse a domain or a sample that is too large to draw point by point."""
-    for name, size, limit in (("n", n, MAX_NUMBERED), ("m", m, MAX_DRAWS)):
+    for name, size, limit in (("n", n, MAX_DOMAIN), ("m", m, MAX_DRAWS)):
         if size > limit:
             raise InputError(
                 f"Got {name} = {size:.4g}, but this cell draws its points one by one; use {name} up to "
-                f'{limit:.0e}, or sampler = "auto" with a marginal of levels and nothing plugged in.'
+                f'{limit:.0e}, or sampler = "auto" with a marginal of levels and plug-ins on counts only.'
             )
 
 

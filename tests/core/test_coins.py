@@ -18,7 +18,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from relsmart_core import InputError, Marginal
 from relsmart_core.certifiers.plugin import plugin_curve
-from relsmart_core.explicit import HypothesisClass, expected_errors, thresholds
+from relsmart_core.constructions import listed
+from relsmart_core.explicit import expected_errors, thresholds
 from relsmart_core.learners.plugin import plugin_learner_curve
 
 TRIALS = 64
@@ -86,7 +87,7 @@ def coin(make, toss):
 
 
 def as_learner(plugin):
-    return plugin_learner_curve(HypothesisClass([[0]]), np.array([1.0, 0]), plugin, "literal")
+    return plugin_learner_curve(listed([[0]]), plugin, "literal")
 
 
 def as_certifier(plugin):
@@ -140,7 +141,7 @@ def test_an_error_leaves_the_user_s_state_and_unseeded_generators_as_they_were()
 
 def test_an_unseeded_split_repeats():
     tuned = GridSearchCV(DecisionTreeClassifier(), {"max_depth": [1, 2]}, cv=ShuffleSplit(1, test_size=0.5))
-    cell = plugin_learner_curve(HypothesisClass([[0, 1, 1, 0]]), np.array([0.25] * 4 + [0]), tuned, "auto").prepare(6)
+    cell = plugin_learner_curve(listed([[0, 1, 1, 0]]), tuned, "auto").prepare(6)
     assert (cell.draw(default_rng(0), 8) == cell.draw(default_rng(0), 8)).all()
     assert tuned.cv.random_state is None
 

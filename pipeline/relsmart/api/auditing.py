@@ -8,19 +8,18 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from math import ceil, isqrt
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from relsmart.api.audit_plan import plan_audit
 from relsmart.api.evaluating import analyse
 from relsmart.api.running import engines
 from relsmart.api.session import Progress
 from relsmart.execution.engine import Engine
-from relsmart.model.manifest import InstanceRecord
 from relsmart.model.schemas import METHODS
-from relsmart.planning.catalog import build_catalog
 from relsmart.plugins.loading import is_plugin
 from relsmart.specs.loading import SpecLike, load_spec
 from relsmart.specs.spec import Spec, SweepSpec
@@ -28,9 +27,9 @@ from relsmart.store import records
 from relsmart.store.storage import FolderLike, Storage
 from relsmart.values.display import Table, fixed, size, span
 from relsmart_core.audit import other_rows
-from relsmart_core.audit.suspects import largest_subset, suspects, variations
+from relsmart_core.audit.suspects import largest_subset, variations
 from relsmart_core.errors import InputError
-from relsmart_core.marginals import MAX_LISTED, Marginal
+from relsmart_core.marginals import Marginal
 
 DEFAULT_SPEC = {"problem": "minority", "n": 10_000, "beta": 0.5, "certifiers": "repeat"}
 _SCREEN_TRIALS, _CLOSER_TRIALS = 1024, 4096
@@ -142,7 +141,8 @@ def audit(
     ----------
     spec
         One problem at one n and β; by default the minority class at n = 10,000 and β = 0.5. Its `m` are
-        searched, or else a few around √n, and so are its marginals. Its `precision` is the confirmation's.
+        searched, or else a few around √n, and so are its marginals. A learner or certifier that asks for the
+        marginal is told the first of those throughout. Its `precision` is the confirmation's.
     certifier
         Replaces the spec's.
     learner
@@ -154,8 +154,7 @@ def audit(
     changes = {**(overrides or {}), **chosen}
     if spec is None:
         spec = DEFAULT_SPEC if changes.get("problem", "minority") == "minority" else {}
-    base, instance, first = _starting_point(load_spec(spec, changes), learner_given=learner is not None)
-    (audited,) = instance.certifiers
+    base, audited, first, points = plan_audit(load_spec(spec, changes), learner_given=learner is not None)
     storage = Storage(out or Path("results", "audit-" + re.sub(r"[^\w.]+", "-", audited.name)[:80]))
     if foreign := [name for name in storage.names() if name not in _OURS and name[0] != "."]:
         raise InputError(f"{storage} holds something else ({foreign[0]}); use a new or empty folder for --out.")
@@ -171,41 +170,7 @@ def audit(
     broken = confirm.filter(_BROKEN).sort(_WORST_BROKEN_FIRST)
     violation = stages.marginals[broken["marginal"][0]] if len(broken) else None
     learner_name = confirm["learner"][0]
-    return Audit(
-        audited.name, learner_name, audited.certifies, violation, slacks, str(storage), largest_subset(instance.n)
-    )
-
-
-def _starting_point(spec: Spec, *, learner_given: bool) -> tuple[SweepSpec, InstanceRecord, list[Marginal]]:
-    """The sweep with its one learner and its values of m filled in, its instance, and the marginals to screen."""
-    base = spec.sweeps[0]
-    for key, given in (
-        ("sweep", spec.sweeps),
-        ("n", base.n),
-        ("beta", base.beta),
-        ("certifiers", base.certifiers),
-        *((f"parameters.{name}", values) for name, values in base.parameters.items()),
-    ):
-        if given is not None and len(given) != 1:
-            raise InputError(f"An audit takes one value of {key}, and got {len(given)}; pick one with --set {key}=…")
-    if base.certifiers is None:
-        raise InputError("The spec names no certifier; give one with --certifier.")
-    plugged = tuple(filter(is_plugin, base.learners or ()))
-    alone = base.model_copy(update={"learners": plugged, "marginal": None, "m": base.m or (1,)})
-    instance = build_catalog(Spec(spec.name, (alone,))).manifest.sweeps[0].instances[0]
-    if instance.n > MAX_LISTED:
-        raise InputError(
-            f"Got n = {instance.n:.3g}; an audit lists every point's mass, so use n up to {MAX_LISTED:.0e}."
-        )
-    (audited,) = instance.certifiers
-    by_name = {curve.name: given for curve, given in zip(instance.learners, plugged, strict=False)}
-    learners = base.learners if learner_given else (by_name.get(audited.certifies or "", audited.certifies),)
-    if len(learners or ()) != 1:
-        raise InputError(f"An audit takes one learner, and got {len(learners or ())}; pick one with --learner.")
-    root = isqrt(instance.n)
-    ms = base.m or tuple(sorted({2, max(root // 4, 1), root, 4 * root}))
-    marginals = [*(base.marginal or ()), *suspects(instance.n, landmarks=instance.landmarks, ms=ms)]
-    return base.model_copy(update={"learners": learners, "m": ms, "rounds": 0}), instance, marginals
+    return Audit(audited.name, learner_name, audited.certifies, violation, slacks, str(storage), largest_subset(points))
 
 
 def _variance(mean: str, trials: str) -> pl.Expr:
@@ -318,4 +283,5 @@ class _Stages:
         return self._candidates(ranked.head(ceil(_DOUBTFUL_SHARE * len(slacks))))
 
     def _candidates(self, slacks: pl.DataFrame) -> list[Candidate]:
-        return [(self.marginals[label], int(m)) for label, m in slacks.select("marginal", "m").rows()]
+        exact = {float(m): m for m in self._base.m or ()}  # the tables hold m as a float
+        return [(self.marginals[label], exact[float(m)]) for label, m in slacks.select("marginal", "m").rows()]

@@ -38,7 +38,10 @@ def _call(modules: Modules, function: Callable[..., Any], *arguments: Any) -> An
 def _prepare(modules: Modules, prepare: Callable[[int], Experiment | Exact], m: int) -> Experiment | Exact:
     with installed(modules):
         cell = prepare(m)
-    return replace(cell, draw=partial(_call, modules, cell.draw)) if isinstance(cell, Experiment) else cell
+    if isinstance(cell, Exact):
+        return cell
+    draw_targets = cell.draw_targets and partial(_call, modules, cell.draw_targets)
+    return replace(cell, draw=partial(_call, modules, cell.draw), draw_targets=draw_targets)
 
 
 class _ModuleCopy:
