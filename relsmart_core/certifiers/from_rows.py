@@ -25,7 +25,7 @@ DELTA = 0.025
 """The chance of being misled by the choice of subsets, and again by the rows themselves."""
 
 MAX_ON_SUBSET = 10_000
-"""A class with more labelings than `_MAX_ON_ALL` is listed on each subset instead, where it may have this many."""
+"""A class is listed once on all rows, or else on each subset, where it may have this many labelings."""
 
 _MAX_ON_ALL = 50_000
 _BATCH = 32
@@ -153,15 +153,27 @@ class _Subsets:
         is_decided = error is not None and not known.lo <= error < known.hi
         return known.exact or is_decided or known.subsets >= _MOST_SUBSETS
 
+    def _is_quicker_on_all(self, on_all: HypothesisClass, size: int) -> bool:
+        most = self.kind.most(self.points[:size])
+        return most > MAX_ON_SUBSET or _lookup_seconds(on_all) < _listing_seconds(most)
+
     def _densities(self, subsets: Iterable[Sequence[int] | Ints]) -> Floats:
         drawn = [self.point_of_row[np.asarray(subset)] for subset in subsets]
-        if self._on_all is not None:
+        if self._on_all is not None and self._is_quicker_on_all(self._on_all, len(drawn[0])):
             counts = np.array([np.bincount(each, minlength=len(self.points) + 1) for each in drawn])
-            self._seconds += len(drawn) * (5e-5 + 1e-7 * self._on_all.bits.size)
+            self._seconds += len(drawn) * _lookup_seconds(self._on_all)
             return listed_density(self._on_all, counts)
         found = []
         for points, counts in (np.unique(each, return_counts=True) for each in drawn):
             hypotheses = self.kind.unnamed(self.points[points], MAX_ON_SUBSET)
-            self._seconds += 3e-4 + 3e-6 * len(hypotheses)
+            self._seconds += _listing_seconds(len(hypotheses))
             found.append(listed_density(hypotheses, np.append(counts, 0)[None]))
         return np.concatenate(found)
+
+
+def _lookup_seconds(on_all: HypothesisClass) -> float:
+    return 5e-5 + 1e-7 * on_all.bits.size
+
+
+def _listing_seconds(labelings: int) -> float:
+    return 3e-4 + 3e-6 * labelings

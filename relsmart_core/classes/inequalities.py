@@ -7,25 +7,27 @@ import numpy as np
 
 from relsmart_core.protocols import Bools, Floats
 
-_BATCH_ENTRIES = 2**18
+_BATCH_ENTRIES = 2**16
 _NEWTON_STEPS = 100
 _HALVINGS = 40
 _DIGITS = 12
 
 
-def inequalities(labels: Bools, points: Floats, columns: Sequence[str]) -> list[str | None]:
-    """For each row of `labels`, an inequality that holds on just its ones. None if floats cannot find one.
+def inequalities(labels: Bools, points: Floats, columns: Sequence[str]) -> Iterator[tuple[int, str, str]]:
+    """Each row's number, with an inequality for its ones and one for its zeros. Skips a row that floats cannot split.
 
-    >>> inequalities(np.array([[False, False, False, True]]), np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), "ab")
-    ['a + b ≥ 1.5']
+    >>> list(inequalities(np.array([[False, False, False, True]]), np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), "ab"))
+    [(0, 'a + b ≥ 1.5', 'a + b < 1.5')]
     """
     batch = max(1, _BATCH_ENTRIES // max(len(points), points.shape[1] ** 2))
-    found: list[str | None] = [None] * len(labels)
-    with np.errstate(all="ignore"):  # what overflows fails the test of the gap
-        for start in range(0, len(labels), batch):
-            for row, weights, threshold in _rounded(labels[start : start + batch], points):
-                found[start + row] = _written(weights, columns, threshold)
-    return found
+    for start in range(0, len(labels), batch):
+        with np.errstate(all="ignore"):  # what overflows fails the test of the gap
+            found = list(_rounded(labels[start : start + batch], points))
+        for row, weights, threshold in found:
+            sign = 1 if next(filter(None, weights)) > 0 else -1
+            side, level = _sum([sign * weight for weight in weights], columns), decimal(sign * threshold)
+            ones, zeros = (f"{side} ≥ {level}", f"{side} < {level}")[::sign]
+            yield start + row, ones, zeros
 
 
 def _directions(labels: Bools, points: Floats) -> Floats:
@@ -65,7 +67,7 @@ def _step_lengths(shortfall: Floats, gain: Floats) -> Floats:
     return lengths
 
 
-def _rounded(labels: Bools, points: Floats) -> Iterator[tuple[int, list[float], str]]:
+def _rounded(labels: Bools, points: Floats) -> Iterator[tuple[int, list[float], float]]:
     """Each row with its weights, at the fewest digits that leave a gap wider than any rounding error."""
     rows = np.flatnonzero(labels.any(axis=1) & ~labels.all(axis=1))
     spread = np.ptp(points, axis=0)
@@ -87,22 +89,21 @@ def _rounded(labels: Bools, points: Floats) -> Iterator[tuple[int, list[float], 
         rows, exact, places = rows[~apart], exact[~apart], places[~apart]
 
 
-def _between(low: float, high: float) -> str:
+def _between(low: float, high: float) -> float:
     """A decimal with few digits, strictly between the two."""
     places = -floor(log10(high - low)) - 1
     while not low < (middle := round((low + high) / 2, places)) < high:
         places += 1
-    return decimal(middle)
+    return middle
 
 
-def _written(weights: list[float], columns: Sequence[str], threshold: str) -> str:
+def _sum(weights: list[float], columns: Sequence[str]) -> str:
     terms = [
         ("- " if weight < 0 else "+ ") + (name if abs(weight) == 1 else f"{abs(weight):.15g}·{name}")
         for weight, name in zip(weights, columns, strict=True)
         if weight
     ]
-    text = " ".join(terms)
-    return f"{'-' if text[0] == '-' else ''}{text[2:]} ≥ {threshold}"
+    return " ".join(terms).removeprefix("+ ")
 
 
 def decimal(value: float) -> str:

@@ -20,7 +20,7 @@ from relsmart_core.protocols import Bools, Floats, Ints
 NEVER, ALWAYS = "never", "always"
 
 Labelings = Mapping[int, str | None]
-"""Each set of points that a member labels 1, with a rule that picks it out, where one comes for free."""
+"""Each set of points that a member labels 1, with a rule that picks it out. A halfspace's is left to be found."""
 
 
 class TooLargeError(InputError):
@@ -77,10 +77,12 @@ class FeatureClass:
                 f"{self.name} on {len(points):,} distinct rows of {len(columns)} column(s) are too many to list: "
                 f"{error}, and the limit on so many rows is {room(len(points)):,}. {self._what_fits(rows, columns)}"
             ) from None
-        matrix, names = _matrix(labelings, len(points)), list(labelings.values())
-        if None in names:
-            names = [name or rule for name, rule in zip(names, inequalities(matrix, points, columns), strict=True)]
-        return HypothesisClass(matrix, [name or f"member {number}" for number, name in enumerate(names, 1)])
+        everything, rules = (1 << len(points)) - 1, dict(labelings)
+        halves = [ones for ones, rule in rules.items() if rule is None and ones & 1]
+        for row, rule, opposite in inequalities(_matrix(halves, len(points)), points, columns):
+            rules[halves[row]], rules[everything ^ halves[row]] = rule, opposite
+        names = [rule or f"member {number}" for number, rule in enumerate(rules.values(), 1)]
+        return HypothesisClass(_matrix(rules, len(points)), names)
 
     def _what_fits(self, rows: Floats, columns: Sequence[str]) -> str:
         def too_large(part: Floats) -> bool:

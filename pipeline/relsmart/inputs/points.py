@@ -10,7 +10,18 @@ from numpy.typing import NDArray
 
 from relsmart.inputs import binary, text
 from relsmart.inputs.complaints import key, reading
-from relsmart.inputs.table import MISSING, Column, Table, counted, is_total, mostly, number, shortened, summary
+from relsmart.inputs.table import (
+    MISSING,
+    NOTE_HEADINGS,
+    Column,
+    Table,
+    counted,
+    is_total,
+    mostly,
+    number,
+    shortened,
+    summary,
+)
 from relsmart.values.sources import Source
 from relsmart_core.errors import InputError
 from relsmart_core.protocols import Floats
@@ -117,12 +128,12 @@ def _without_total(source: Source, table: Table) -> Table:
 
 
 def _default_features(source: Source, table: Table) -> list[Column]:
-    """Every column but those that name the rows."""
+    """Every column but notes, and those that name the rows."""
     named = table.find(source.names) if source.names else None
     features = [
         column
         for column in table.columns
-        if not (column.is_index or column is named)
+        if not (column.is_index or column is named or column.is_headed(NOTE_HEADINGS))
         and not (source.names is not False and column.is_headed(_INDEX_HEADINGS) and column.is_distinct)
     ]
     if not features:
