@@ -105,7 +105,7 @@ def _excess(means: Floats, cuts: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         chernoff = np.exp(-1 - above * (above / (2 * large + 2 * above / 3))) / np.log1p(above / large)
     bound = (large - cuts).clip(0) + np.minimum(chernoff, np.sqrt(large) / 2)
-    return np.where(means <= _POISSON_UP_TO, exact, bound)
+    return np.asarray(np.where(means <= _POISSON_UP_TO, exact, bound))
 
 
 def _part_bound(part: _Part, m: int, shown: int) -> float:

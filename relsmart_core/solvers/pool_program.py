@@ -100,7 +100,7 @@ def _errors(labelings: Bools, counts: Ints, shown: int) -> _Errors:
     shape = view.max() + 1, len(counts)
     says = np.zeros((2, *shape), np.bool_)
     says[labelings.astype(np.intp), view[:, :, None], np.arange(len(counts))] = True
-    is_open = says.all(axis=0)
+    is_open = says[0] & says[1]
     unknown = is_open.cumsum().reshape(shape) - 1
     shown_set, row, point = np.nonzero(is_open[view])
     weight, label = chances[shown_set] * counts[point] / (counts.sum() - shown), labelings[row, point]
