@@ -9,10 +9,13 @@ may pick the stake. `docs/statistics.md` has the whole argument.
 
 import numpy as np
 
-from relsmart_core.protocols import Floats
+from relsmart_core.protocols import Floats, Ints
 
 TRIALS, TOTAL, SQUARES, HALF = range(4)
 """A tally's last axis: the count, the sum, the sum of squares, and the sum over half of the trials."""
+
+DROP_DELTA = 1e-9
+"""Targets are dropped by an interval that misses with this chance. No interval in use is stricter."""
 
 _RUNG = np.arange(64.0)
 _STAKE = 1 / (1 + 2**_RUNG / 8)
@@ -42,19 +45,35 @@ def interval(sums: Floats, *, delta: float | Floats) -> tuple[Floats, Floats]:
 
     With chance at least 1 − `delta` they hold after every trial, however the targets depend on each other.
     The lower bound shares its half of `delta` among the targets. The upper one needs to hold only for the
-    target that is truly worst.
+    target that is truly worst. Targets may have different numbers of trials, chosen from the earlier ones.
 
     >>> lo, hi = interval(tally(np.full((4000, 1), 0.5)), delta=0.05)
     >>> print(f"{lo:.4f} {hi:.4f}")
     0.4988 0.5012
     """
-    trials = sums[..., TRIALS]
-    mean = sums[..., TOTAL] / trials
-    spread = np.maximum(sums[..., SQUARES] - mean * sums[..., TOTAL], 0)
+    trials, mean, spread = _moments(sums)
     targets = sums.shape[-2]
     above = _radius(trials, spread, np.log(2 / delta))
     below = above if targets == 1 else _radius(trials, spread, np.log(2 * targets / delta))
     return np.maximum((mean - below).max(axis=-1), 0), np.minimum((mean + above).max(axis=-1), 1)
+
+
+def contenders(sums: Floats) -> Ints:
+    """The targets that may still be the worst, from tallies of shape (targets, 4).
+
+    The leader is the target with the largest lower end. A contender's upper end reaches the leader's mean.
+
+    >>> contenders(tally(np.tile([0.5, 0.1, 0.499], (1000, 1))))
+    array([0, 2])
+    """
+    trials, mean, spread = _moments(sums)
+    radius = _radius(trials, spread, np.log(2 / DROP_DELTA))
+    return np.flatnonzero(mean + radius >= mean[(mean - radius).argmax()])
+
+
+def worst_target(sums: Floats) -> Ints:
+    """The target with the largest sample mean, from tallies of shape (..., targets, 4), or from exact values."""
+    return np.asarray(_on_equal_trials(sums)[..., TOTAL].argmax(axis=-1))
 
 
 def worst_mean(sums: Floats) -> Floats:
@@ -63,6 +82,7 @@ def worst_mean(sums: Floats) -> Floats:
     Each half of the trials measures the target that the other half finds worst. Unlike the largest sample
     mean, this does not rise with the number of targets that tie.
     """
+    sums = _on_equal_trials(sums)
     first, second = sums[..., HALF], sums[..., TOTAL] - sums[..., HALF]
     crossed = np.take_along_axis(first, second.argmax(axis=-1, keepdims=True), axis=-1)
     crossed = crossed + np.take_along_axis(second, first.argmax(axis=-1, keepdims=True), axis=-1)
@@ -72,6 +92,19 @@ def worst_mean(sums: Floats) -> Floats:
 def fewest_trials(*, precision: float, delta: float) -> float:
     """About how many trials a half-width of `precision` takes when the loss never varies."""
     return float((np.log(2 / delta) + _TOLL[0]) / (_STAKE[0] * precision))
+
+
+def _moments(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each target's trials, mean, and sum of squared deviations."""
+    trials = sums[..., TRIALS]
+    mean = sums[..., TOTAL] / trials
+    return trials, mean, np.maximum(sums[..., SQUARES] - mean * sums[..., TOTAL], 0)
+
+
+def _on_equal_trials(sums: Floats) -> Floats:
+    """The tallies with the same means, scaled to the trials of the target that has the most."""
+    trials = sums[..., TRIALS, None]
+    return sums if (trials == trials[..., :1, :]).all() else sums * (trials.max(axis=-2, keepdims=True) / trials)
 
 
 def _radius(trials: Floats, spread: Floats, evidence: float | Floats) -> Floats:

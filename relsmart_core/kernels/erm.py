@@ -9,18 +9,18 @@ import numpy as np
 
 from relsmart_core.kernels.cells import Indices, Words, members, partition, popcount
 from relsmart_core.kernels.jit import inline, kernel
-from relsmart_core.protocols import Floats, Ints
+from relsmart_core.protocols import Bools, Floats, Ints
 
-_SMALL_CELL = 48
-_LEAF = 8
-_NEIGHBOURS = 12
+SMALL_CELL = 48
+LEAF = 8
+NEIGHBOURS = 12
 _FEW = 32  # rows, up to which a mean is quicker taken pair by pair
 _LOST_SEARCHES = 4
 _RETRY = 64
 
 
 @kernel
-def _weigh(points: np.uint64, w: int, metric: Ints) -> np.int64:
+def weigh(points: np.uint64, w: int, metric: Ints) -> np.int64:
     """The mass of a set of points within word w."""
     if not len(metric):
         return popcount(points)
@@ -32,10 +32,10 @@ def _weigh(points: np.uint64, w: int, metric: Ints) -> np.int64:
 
 
 @inline
-def _distance(left: Words, i: int, right: Words, j: int, metric: Ints) -> np.int64:
+def distance_between(left: Words, i: int, right: Words, j: int, metric: Ints) -> np.int64:
     total = np.int64(0)
     for w in range(left.shape[1]):
-        total += _weigh(left[i, w] ^ right[j, w], w, metric)
+        total += weigh(left[i, w] ^ right[j, w], w, metric)
     return total
 
 
@@ -46,12 +46,12 @@ def distances_from(columns: Words, h: int, metric: Ints) -> Ints:
     for w in range(len(columns)):
         words, own = columns[w], columns[w, h]
         for other in range(len(words)):
-            distances[other] += _weigh(words[other] ^ own, w, metric)
+            distances[other] += weigh(words[other] ^ own, w, metric)
     return distances
 
 
 @kernel
-def _tree(rows: Words, metric: Ints) -> tuple[Ints, Words, Words, Ints]:
+def summary_tree(rows: Words, metric: Ints) -> tuple[Ints, Words, Words, Ints]:
     """Summarise runs of rows in a binary tree, stored as a heap with its root at 1.
 
     Returns each row's distance from a central labelling and, for each node, the AND and the OR of its rows
@@ -68,19 +68,19 @@ def _tree(rows: Words, metric: Ints) -> tuple[Ints, Words, Words, Ints]:
                 centre[i, w] = (a & b) | (c & (a | b))
     radius = np.empty(count, np.int64)
     for i in range(count):
-        radius[i] = _distance(centre, 0, rows, i, metric)
+        radius[i] = distance_between(centre, 0, rows, i, metric)
 
     leaves = 1
-    while leaves * _LEAF < count:
+    while leaves * LEAF < count:
         leaves *= 2
     low, high = np.empty((2 * leaves, words), np.uint64), np.empty((2 * leaves, words), np.uint64)
     outermost = np.empty(2 * leaves, np.int64)
     for node in range(leaves, 2 * leaves):
-        first = min((node - leaves) * _LEAF, count - 1)
+        first = min((node - leaves) * LEAF, count - 1)
         outermost[node] = 0
         for w in range(words):
             low[node, w] = high[node, w] = rows[first, w]
-        for i in range(first, min(first + _LEAF, count)):
+        for i in range(first, min(first + LEAF, count)):
             outermost[node] = max(outermost[node], radius[i])
             for w in range(words):
                 low[node, w] &= rows[i, w]
@@ -94,7 +94,9 @@ def _tree(rows: Words, metric: Ints) -> tuple[Ints, Words, Words, Ints]:
 
 
 @kernel
-def _search(bits: Words, group: Indices, cell: Indices, metric: Ints, far: Indices, effort: Ints, out: Ints) -> None:
+def _search(
+    bits: Words, group: Indices, cell: Indices, metric: Ints, far: Indices, has_list: Bools, effort: Ints, out: Ints
+) -> None:
     """`farthest_consistent` for the members of one large cell.
 
     Branch and bound skips a node if the triangle inequality, or the points on which all its rows agree, show
@@ -107,22 +109,22 @@ def _search(bits: Words, group: Indices, cell: Indices, metric: Ints, far: Indic
     for i in range(count):
         for w in range(words):
             rows[i, w] = bits[group[i], w]
-    radius, low, high, outermost = _tree(rows, metric)
+    radius, low, high, outermost = summary_tree(rows, metric)
     leaves, stack, rival, lost = len(outermost) // 2, np.empty(64, np.int64), 0, 0
     affordable = 32 + count // (2 if len(metric) else 16)
     for i, h in enumerate(group):
         if lost >= _LOST_SEARCHES and lost % _RETRY:
-            out[h], lost = _listed(bits, h, cell, metric, far), lost + 1
+            out[h], lost = _listed(bits, h, cell, metric, far, has_list), lost + 1
             if out[h] < 0:
                 out[h] = _largest(distances_from(columns, i, metric))
                 effort[h] += count
             continue
-        best, stack[0], depth, work = _distance(rows, i, rows, rival, metric), 1, 1, 0
+        best, stack[0], depth, work = distance_between(rows, i, rows, rival, metric), 1, 1, 0
         ceiling = radius[i] + outermost[1]
-        for j in range(i - 1, max(i - _NEIGHBOURS, 0) - 1, -1):
+        for j in range(i - 1, max(i - NEIGHBOURS, 0) - 1, -1):
             if best == ceiling:
                 break
-            ceiling = min(ceiling, out[group[j]] + _distance(rows, i, rows, j, metric))
+            ceiling = min(ceiling, out[group[j]] + distance_between(rows, i, rows, j, metric))
         while depth and best < ceiling and work < affordable:
             depth -= 1
             node = stack[depth]
@@ -131,7 +133,7 @@ def _search(bits: Words, group: Indices, cell: Indices, metric: Ints, far: Indic
             work += 1
             bound = np.int64(0)
             for w in range(words):
-                bound += _weigh((rows[i, w] ^ low[node, w]) | (rows[i, w] ^ high[node, w]), w, metric)
+                bound += weigh((rows[i, w] ^ low[node, w]) | (rows[i, w] ^ high[node, w]), w, metric)
             if bound <= best:
                 continue
             if node < leaves:
@@ -139,10 +141,10 @@ def _search(bits: Words, group: Indices, cell: Indices, metric: Ints, far: Indic
                 stack[depth], stack[depth + 1] = outer ^ 1, outer
                 depth += 2
                 continue
-            for j in range((node - leaves) * _LEAF, min((node - leaves + 1) * _LEAF, count)):
+            for j in range((node - leaves) * LEAF, min((node - leaves + 1) * LEAF, count)):
                 if radius[i] + radius[j] > best:
                     work += 1
-                    distance = _distance(rows, i, rows, j, metric)
+                    distance = distance_between(rows, i, rows, j, metric)
                     if distance > best:
                         best, rival = distance, j
         if depth and best < ceiling:
@@ -167,33 +169,35 @@ def _largest(distances: Ints) -> np.int64:
 
 
 @inline
-def _listed(bits: Words, h: int, cell: Indices, metric: Ints, far: Indices) -> np.int64:
+def _listed(bits: Words, h: int, cell: Indices, metric: Ints, far: Indices, has_list: Bools) -> np.int64:
     """The distance to the first of h's listed rivals that is in its cell, or −1."""
-    if far[h, 0] >= 0:
+    if has_list[h]:
         for k in range(far.shape[1]):
             if cell[far[h, k]] == cell[h]:
-                return _distance(bits, h, bits, far[h, k], metric)
+                return distance_between(bits, h, bits, far[h, k], metric)
     return np.int64(-1)
 
 
 @kernel
-def farthest_consistent(bits: Words, seen: Words, metric: Ints, far: Indices, effort: Ints, out: Ints) -> None:
+def farthest_consistent(
+    bits: Words, seen: Words, metric: Ints, far: Indices, has_list: Bools, effort: Ints, out: Ints
+) -> None:
     """Write to `out` each hypothesis's distance from the farthest one that agrees with it on `seen`.
 
     Branch and bound is quick in a structured class with similar hypotheses close together. In a random
     class it is not, but one of the farthest hypotheses of all is likely to be consistent: ``far[h]`` lists
-    those in falling order, or starts with −1. Scans add their length to `effort`, to show where a list would pay.
+    those in falling order, if ``has_list[h]``. Scans add their length to `effort`, to show where a list would pay.
     """
     cell, first, _, _ = partition(bits, seen)
     start, order = members(cell, len(first))
     for c in range(len(first)):
-        if start[c + 1] - start[c] > _SMALL_CELL:
-            _search(bits, order[start[c] : start[c + 1]], cell, metric, far, effort, out)
+        if start[c + 1] - start[c] > SMALL_CELL:
+            _search(bits, order[start[c] : start[c + 1]], cell, metric, far, has_list, effort, out)
             continue
         for i in range(start[c], start[c + 1]):
             best = np.int64(0)
             for j in range(start[c], i):
-                distance = _distance(bits, order[i], bits, order[j], metric)
+                distance = distance_between(bits, order[i], bits, order[j], metric)
                 best, out[order[j]] = max(best, distance), max(out[order[j]], distance)
             out[order[i]] = best
 
@@ -212,7 +216,7 @@ def mean_consistent(bits: Words, seen: Words, weights: Floats, metric: Ints, uni
             if count <= (_FEW // 4 if len(metric) else _FEW):
                 for i in range(low, low + count):
                     for j in range(low, i):
-                        share = _distance(bits, order[i], bits, order[j], metric) * unit / count
+                        share = distance_between(bits, order[i], bits, order[j], metric) * unit / count
                         losses[trial, order[i]] += share
                         losses[trial, order[j]] += share
                 continue

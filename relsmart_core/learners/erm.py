@@ -59,6 +59,11 @@ class _OnListed(ListedLoss):
 
         return adversary(hypotheses, mass[:-1].tobytes()).losses(pack(counts[:, :-1] > 0))
 
+    def loss_on(self, hypotheses: HypothesisClass, mass: Floats, counts: Ints, targets: Ints) -> Floats:
+        from relsmart_core.kernels.adversary import adversary
+
+        return adversary(hypotheses, mass[:-1].tobytes()).losses_on(pack(counts[:, :-1] > 0), targets)
+
     def seconds(self, size: int, points: int, m: int) -> float:
         return search_seconds(size, points, m)
 

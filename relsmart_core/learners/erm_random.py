@@ -27,8 +27,10 @@ class _OnListed(ListedLoss):
     def loss(self, hypotheses: HypothesisClass, mass: Floats, counts: Ints, m: int) -> Floats:
         from relsmart_core.kernels.adversary import as_metric  # Numba is slow to import
         from relsmart_core.kernels.erm import mean_consistent
+        from relsmart_core.kernels.tiny_work import for_work
 
-        return mean_consistent(hypotheses.bits, pack(counts[:, :-1] > 0), mass, *as_metric(mass[:-1].tobytes()))
+        mean = for_work(mean_consistent, hypotheses=len(hypotheses.bits), samples=len(counts))
+        return mean(hypotheses.bits, pack(counts[:, :-1] > 0), mass, *as_metric(mass[:-1].tobytes()))
 
     def seconds(self, size: int, points: int, m: int) -> float:
         return search_seconds(size, points, m)

@@ -50,7 +50,7 @@ def _bracket_curve(listed: Listed) -> Curve:
 
     def route(m: int) -> Route:
         check_m(m)
-        return Route("literal", seconds, "upper")
+        return Route("literal", seconds, "upper", targets=listed.size, setup_seconds=2 * trials * seconds)
 
     def prepare(m: int) -> Experiment:
         hypotheses = listed.hypotheses

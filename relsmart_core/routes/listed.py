@@ -1,17 +1,19 @@
 """A learner on a listed class, with every member for a target: by enumerating the samples, or by drawing them."""
 
 from functools import partial
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.random import Generator
 
 from relsmart_core.classes.constructions import Listed
+from relsmart_core.classes.hypotheses import HypothesisClass
 from relsmart_core.errors import InputError
 from relsmart_core.limits import AUTO_SECONDS, EXACT_SECONDS, check_m, largest_m
 from relsmart_core.limits import BATCH_ENTRIES as BATCH_ENTRIES
 from relsmart_core.limits import grouping_seconds as grouping_seconds
 from relsmart_core.numerics import EXACT_COUNT
-from relsmart_core.protocols import Curve, Exact, Experiment, Floats, Route, Sampler
+from relsmart_core.protocols import Curve, Exact, Experiment, Floats, Ints, Route, Sampler
 from relsmart_core.routes.learner import Learner, ListedLoss
 from relsmart_core.sampling.counts import count_samples, draw_counts, list_samples
 
@@ -19,6 +21,14 @@ VERSION = "explicit-2"
 
 MAX_SAMPLES = 5 * 10**6
 """The most samples that are ever enumerated."""
+
+
+@runtime_checkable
+class LossOnTargets(Protocol):
+    """A `ListedLoss` that costs less on fewer targets."""
+
+    def loss_on(self, hypotheses: HypothesisClass, mass: Floats, counts: Ints, targets: Ints) -> Floats:
+        """These columns of its `loss`."""
 
 
 def listed_curve(learner: Learner, rule: ListedLoss, listed: Listed, sampler: Sampler) -> Curve:
@@ -39,7 +49,7 @@ def listed_curve(learner: Learner, rule: ListedLoss, listed: Listed, sampler: Sa
         check_m(m)
         seconds = exact_seconds(m)
         if sampler == "literal" or (sampler == "auto" and seconds > AUTO_SECONDS and not on_labels):
-            return Route("literal", trial_seconds(m), guessed=size > rule.predictable)
+            return Route("literal", trial_seconds(m), guessed=size > rule.predictable, targets=size)
         if seconds > EXACT_SECONDS:
             raise InputError(
                 f"At m = {m} there are too many samples to enumerate for {learner.name} on {size:,} hypotheses "
@@ -54,10 +64,19 @@ def listed_curve(learner: Learner, rule: ListedLoss, listed: Listed, sampler: Sa
             losses[start : start + batch] = rule.loss(listed.hypotheses, mass, counts, m)
         return losses
 
+    def draw_targets(m: int, rng: Generator, trials: int, targets: Ints) -> Floats:
+        assert isinstance(rule, LossOnTargets)
+        losses, batch = np.empty((trials, len(targets))), max(1, BATCH_ENTRIES // (len(targets) + points))
+        for start in range(0, trials, batch):
+            counts = draw_counts(rng, mass, m + learner.extra_draws, min(batch, trials - start))
+            losses[start : start + batch] = rule.loss_on(listed.hypotheses, mass, counts, targets)
+        return losses
+
     def prepare(m: int) -> Experiment | Exact:
         hypotheses = listed.hypotheses
         if route(m).method == "literal":
-            return Experiment(hypotheses.names, partial(draw, m))
+            on_some = partial(draw_targets, m) if isinstance(rule, LossOnTargets) else None
+            return Experiment(hypotheses.names, partial(draw, m), draw_targets=on_some)
         if on_labels:
             zeros, ones = hypotheses.label_masses(mass)
             return Exact(hypotheses.names, on_labels.error(ones, m, zeros))

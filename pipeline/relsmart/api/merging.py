@@ -10,7 +10,7 @@ import numpy as np
 
 from relsmart.model.basis import Basis
 from relsmart.model.bulk import bulk
-from relsmart.model.ledger import Cell, CellTallies, Ledger, SeededCell
+from relsmart.model.ledger import Cell, CellTallies, FullTallies, Ledger, SeededCell
 from relsmart.model.manifest import Manifest, Sweep, conflicts
 from relsmart.planning.planner import planned_basis
 from relsmart.store import records
@@ -25,7 +25,6 @@ from relsmart.store.stored_tables import losses, read_tables, shortfall, tables_
 from relsmart.tables.analysis import Analysis
 from relsmart.tables.results import Results
 from relsmart_core.errors import InputError
-from relsmart_core.intervals import TRIALS
 
 log = logging.getLogger("relsmart")
 
@@ -116,12 +115,16 @@ def _pooled_analysis(manifest: Manifest, ledger: Ledger, sources: list[_Source])
     """Finished folders bring their own bases. If one is unfinished, the planner says what the pool still lacks."""
     failures = sorted({failure for source in sources for failure in source.analysis.failures})
     bases = [source.analysis.basis for source in sources]
+    replaced = [
+        {key for key, own in source.analysis.ledger.items() if type(own) is not type(ledger.get(key, own))}
+        for source in sources
+    ]  # a raced cell and one of format 1 number their blocks differently
     basis = Basis({}, rounds=max(basis.rounds for basis in bases))
-    if failures or any(basis.unsettled for basis in bases):
+    if failures or any(replaced) or any(basis.unsettled for basis in bases):
         basis = planned_basis(manifest.sweeps, ledger, failures)
     if basis.unsettled or not basis.used:
-        for other in bases:
-            basis = basis.also_using(other.used)
+        for other, gone in zip(bases, replaced, strict=True):
+            basis = basis.also_using({key: blocks for key, blocks in other.used.items() if key not in gone})
     return Analysis(manifest, ledger, basis.within(ledger), failures)
 
 
@@ -159,13 +162,15 @@ def _pooled_manifest(sources: list[_Source], target: Storage) -> Manifest:
 
 
 def _check_blocks(sources: list[_Source]) -> None:
-    """The same block must have come out the same everywhere, unless another NumPy drew it."""
+    """The same block must have come out the same everywhere, unless another NumPy drew it or only one folder races."""
     longest: dict[SeededCell, _Source] = {}
     versions = set[str]()
     for source in sources:
         for key, cell_tallies in source.analysis.ledger.items():
             earlier = longest.setdefault(key, source)
             other = earlier.analysis.ledger[key]
+            if type(other) is not type(cell_tallies):
+                continue
             if other is not cell_tallies and not _same_tallies(cell_tallies, other):
                 if len(source.numpy | earlier.numpy) < 2 or not _same_trials(cell_tallies, other):
                     raise InputError(
@@ -186,9 +191,13 @@ def _check_blocks(sources: list[_Source]) -> None:
 
 def _same_tallies(first: CellTallies, second: CellTallies) -> bool:
     shared = min(first.blocks, second.blocks)
-    if len(first.targets) != len(second.targets):
-        return False
-    return not shared or bool(np.allclose(first.sums[:shared], second.sums[:shared], 1e-7))
+    if isinstance(first, FullTallies) and isinstance(second, FullTallies):
+        same_targets = len(first.targets) == len(second.targets)
+        return same_targets and (not shared or bool(np.allclose(first.sums[:shared], second.sums[:shared], 1e-7)))
+    if not shared:
+        return True
+    same_targets = len(first.targets) == len(second.targets)
+    return same_targets and all(np.allclose(first.block(b), second.block(b), 1e-7) for b in range(shared))
 
 
 def _same_trials(first: CellTallies, second: CellTallies) -> bool:
@@ -196,4 +205,4 @@ def _same_trials(first: CellTallies, second: CellTallies) -> bool:
     if first.provenance.method == "exact" or len(first.targets) != len(second.targets):
         return False
     shared = min(first.blocks, second.blocks)
-    return bool(np.array_equal(first.sums[:shared, :, TRIALS], second.sums[:shared, :, TRIALS]))
+    return bool(np.array_equal(first.trials[:shared], second.trials[:shared]))

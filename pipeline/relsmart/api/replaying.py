@@ -8,7 +8,7 @@ import polars as pl
 
 from relsmart.model.ledger import Cell
 from relsmart.model.manifest import CurveTitle
-from relsmart.planning.blocks import layout, run_block
+from relsmart.planning.blocks import contenders_of, layout, races, run_block
 from relsmart.planning.catalog import build_catalog
 from relsmart.plugins.loading import is_plugin
 from relsmart.specs.loading import SpecLike, load_spec
@@ -32,7 +32,7 @@ def replay(
     seed: int | None = None,
     spec: SpecLike | None = None,
 ) -> pl.DataFrame:
-    """Run a block again on its own random stream, and give each target's mean beside the stored one.
+    """Run a block again on its own random stream, and give each measured target's mean beside the stored one.
 
     By default the block is the folder's first failure, and its exception reaches the caller. A plug-in that
     was edited since still gets the same cell, so a fix can be tried on it. For a built-in's cell,
@@ -68,14 +68,17 @@ def replay(
     if block < 0 or key[0] < 0:
         raise InputError(f"Got block = {block} and seed = {key[0]}; both count from 0.")
     route = curve.route(m)
-    prepared = curve.prepare(m)
-    sums = run_block(prepared, layout(route), key, block)
     cell_tallies = read_ledger(storage).get(key)
-    stored = cell_tallies.sums[block] if cell_tallies and block < cell_tallies.blocks else None
-    if stored is None or stored.shape != sums.shape:
-        stored = np.full(sums.shape, np.nan)
+    blocks = layout(route, racing=races(route, cell_tallies))
+    chosen = contenders_of(blocks, block, cell_tallies)
+    prepared = curve.prepare(m)
+    sums = run_block(prepared, blocks, key, block, chosen=chosen)
+    measured = np.arange(len(sums)) if chosen is None else chosen
+    stored = np.full(sums.shape, np.nan)
+    if cell_tallies and block < cell_tallies.blocks and len(cell_tallies.targets) == len(prepared.targets):
+        stored = cell_tallies.block(block)[measured]
     mean, stored_mean = (table[:, TOTAL] / np.maximum(table[:, TRIALS], 1) for table in (sums, stored))
-    columns = {"target": list(prepared.targets), "trials": sums[:, TRIALS].astype(int)}
+    columns = {"target": [prepared.targets[target] for target in measured], "trials": sums[:, TRIALS].astype(int)}
     return pl.DataFrame(columns | {"mean": mean, "stored_mean": stored_mean}, nan_to_null=True)
 
 

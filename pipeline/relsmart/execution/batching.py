@@ -6,8 +6,8 @@ from time import monotonic
 from relsmart.execution.backlog import Backlog
 from relsmart.execution.stalls import Rank, Stalls
 from relsmart.execution.worker import BatchResult, BlockRange
-from relsmart.model.ledger import Paused, SeededCell
-from relsmart.planning.blocks import layout
+from relsmart.model.ledger import Ledger, Paused, SeededCell
+from relsmart.planning.blocks import Layout, layout, races
 from relsmart_core.intervals import TRIALS
 from relsmart_core.protocols import Curve, Route
 
@@ -24,20 +24,26 @@ def batch_seconds(slots: int) -> float:
 class Batcher:
     """Cuts a backlog into batches of about `batch_seconds`.
 
-    Streams of modelled cost share batches, and one measured pace corrects all their models. A cell of guessed cost
-    gets batches of its own, and is timed by itself. One of its blocks can take minutes and hold a third of its
-    trials, so none is begun that would still be unfinished after `seconds`.
+    Streams of modelled cost share batches, and one measured pace corrects all their models. A cell of guessed cost,
+    or one that races, gets batches of its own and is timed by itself. One of its blocks can take minutes and hold a
+    third of its trials, so none is begun that would still be unfinished after `seconds`.
     """
 
-    def __init__(self, curves: Mapping[str, Curve], stalls: Stalls, paused: Paused, seconds: float) -> None:
+    def __init__(
+        self, curves: Mapping[str, Curve], ledger: Ledger, stalls: Stalls, paused: Paused, seconds: float
+    ) -> None:
         self.backlog = Backlog(self._modelled_seconds, stalls.rank)
-        self._curves, self._stalls, self._paused = curves, stalls, paused
+        self._curves, self._ledger, self._stalls, self._paused = curves, ledger, stalls, paused
         self._deadline = monotonic() + seconds
         self._modelled, self._measured = 0.1, 0.1
         self._trial_seconds: dict[SeededCell, float] = {}
 
     def route(self, key: SeededCell) -> Route:
         return self._curves[key[1]].route(key[2])
+
+    def layout(self, key: SeededCell) -> Layout:
+        route = self.route(key)
+        return layout(route, racing=races(route, self._ledger.get(key)))
 
     def runs_low(self, slots: int) -> bool:
         """Whether the work that has never stalled is too little to fill the slots."""
@@ -49,8 +55,8 @@ class Batcher:
         The cells `under_way` have unanswered calls. `crowded` says that a new call has to share a worker.
         """
         key = self.backlog.peek().key
-        if self.route(key).guessed:
-            return self._take_guessed(batch_seconds(slots), under_way=key in under_way, crowded=crowded)
+        if self._timed_alone(key):
+            return self._take_alone(batch_seconds(slots), under_way=key in under_way, crowded=crowded)
         waiting = self.backlog.seconds[self._stalls.rank(key)] * self._pace
         wanted = min(batch_seconds(slots), max(_SHORTEST_BATCH_SECONDS, waiting / slots)) / self._pace
         ranges, total = [], 0.0
@@ -68,7 +74,7 @@ class Batcher:
     def time(self, ranges: list[BlockRange], outcome: BatchResult) -> None:
         """Learn from a batch how long work takes. Call this before its paused blocks are noted."""
         key, first, _ = ranges[0]
-        if self.route(key).guessed:
+        if self._timed_alone(key):
             parts = outcome.tallies + outcome.paused
             reached = max((part.first + len(part.sums) for part in parts), default=first)
             before = [part for block, part in self._paused.get(key, {}).items() if first <= block < reached]
@@ -84,16 +90,20 @@ class Batcher:
         return self._measured / self._modelled
 
     def _shares(self, key: SeededCell) -> bool:
-        return self._stalls.trusts(key) and not self.route(key).guessed
+        return self._stalls.trusts(key) and not self._timed_alone(key)
 
-    def _take_guessed(self, wanted: float, *, under_way: bool, crowded: bool) -> list[BlockRange]:
+    def _timed_alone(self, key: SeededCell) -> bool:
+        route = self.route(key)
+        return route.guessed or races(route, self._ledger.get(key))
+
+    def _take_alone(self, wanted: float, *, under_way: bool, crowded: bool) -> list[BlockRange]:
         key, first, _ = self.backlog.peek()
         trial_seconds = None if key in self._stalls.silent else self._trial_seconds.get(key)
         if trial_seconds is None:
             if not under_way:
                 return [self.backlog.pop()[0]]  # the worker takes its blocks in order, and soon hands back the rest
         else:
-            blocks = layout(self.route(key))
+            blocks = self.layout(key)
             needed = blocks.size(first) * trial_seconds * _MARGIN * (2 if crowded else 1)
             if first in self._paused.get(key, {}) or monotonic() + needed < self._deadline:
                 too_far = blocks.blocks_for(blocks.end(first) + int(wanted / trial_seconds) + 1)
@@ -112,6 +122,6 @@ class Batcher:
     def _modelled_seconds(self, block_range: BlockRange) -> float:
         key, first, stop = block_range
         route = self.route(key)
-        blocks = layout(route)
+        blocks = layout(route, racing=races(route, self._ledger.get(key)))
         trials = 1 if route.method == "exact" else blocks.end(stop) - blocks.end(first)
         return trials * route.seconds + (stop - first) * _BLOCK_OVERHEAD_SECONDS

@@ -12,9 +12,9 @@ from time import monotonic
 from relsmart.execution.batching import Batcher
 from relsmart.execution.engine import Engine, Started
 from relsmart.execution.stalls import STALL_SECONDS, Rank, Stalls
-from relsmart.execution.worker import PATIENCE_SECONDS, BatchResult, BlockRange, Fault, load_curves, run_batch
+from relsmart.execution.worker import PATIENCE_SECONDS, BatchResult, BlockRange, Fault, Races, load_curves, run_batch
 from relsmart.model.ledger import Paused, SeededCell, Tallies
-from relsmart.planning.blocks import layout
+from relsmart.planning.blocks import contenders_of, layout
 from relsmart.planning.planner import CurveJob, Demand, Planner
 from relsmart.plugins.shipping import dumps
 from relsmart_core.protocols import Curve
@@ -64,7 +64,7 @@ class Dispatcher:
         self._names = {job.curve.id: f"{job.curve.role} {job.curve.name}" for job in planner.jobs}
         self._in_users_problem = {job.curve.id for job in planner.jobs if job.instance.problem not in PROBLEMS}
         self._stalls = Stalls(self._names)
-        self._batcher = Batcher(curves, self._stalls, paused, seconds)
+        self._batcher = Batcher(curves, planner.ledger, self._stalls, paused, seconds)
         self._backlog = self._batcher.backlog
         self.faults: dict[SeededCell, Fault] = {}
         self.paused = paused
@@ -117,7 +117,7 @@ class Dispatcher:
             route = self._batcher.route(key)
             cell_tallies = self._planner.ledger.get(key)
             first = max(self._asked.get(key, 0), cell_tallies.blocks if cell_tallies else 0)
-            stop = 1 if route.method == "exact" else layout(route).blocks_for(trials)
+            stop = 1 if route.method == "exact" else self._ready_blocks(key, trials)
             if key not in self._owed:
                 stop = max(stop, first + 1)
             for block_range in self._missing(BlockRange(key, first, stop)):
@@ -126,6 +126,18 @@ class Dispatcher:
             self._asked[key] = max(first, stop)
             self._waiting[key].append(job)
             self._blocked[job] += 1
+
+    def _ready_blocks(self, key: SeededCell, trials: int) -> int:
+        """The blocks that hold so many trials, up to the first checkpoint whose contenders are not known yet."""
+        blocks, cell_tallies = self._batcher.layout(key), self._planner.ledger.get(key)
+        return min(blocks.blocks_for(trials), blocks.stage(cell_tallies.blocks if cell_tallies else 0).stop)
+
+    def _races(self, ranges: list[BlockRange]) -> Races:
+        layouts = ((key, first, self._batcher.layout(key)) for key, first, _ in ranges)
+        ledger = self._planner.ledger
+        return {
+            key: contenders_of(blocks, first, ledger.get(key)) for key, first, blocks in layouts if blocks.checkpoints
+        }
 
     def _missing(self, block_range: BlockRange) -> Iterable[BlockRange]:
         """The parts of a range that are not stored already, beyond a gap that a kill left."""
@@ -154,7 +166,7 @@ class Dispatcher:
         self._under_way[call.key] += 1
         curves = {block_range.key[1]: self._pickled(block_range.key[1]) for block_range in ranges}
         begun = {key: dict(self.paused[key]) for key, _, _ in ranges if key in self.paused}
-        batch = partial(run_batch, curves, ranges, begun)
+        batch = partial(run_batch, curves, ranges, begun, self._races(ranges))
         if self._batcher.route(call.key).guessed or not self._in_users_problem.isdisjoint(curves):
             routes = (self._batcher.route(block_range.key) for block_range in ranges)
             step = max(route.seconds * (1 if route.method == "exact" else layout(route).step) for route in routes)

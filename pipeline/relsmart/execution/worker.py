@@ -12,7 +12,7 @@ import numpy as np
 from relsmart.model.ledger import Paused, Provenance, SeededCell, Tallies
 from relsmart.planning.blocks import layout, run_block
 from relsmart_core.intervals import TRIALS
-from relsmart_core.protocols import Curve, Exact, Experiment
+from relsmart_core.protocols import Curve, Exact, Experiment, Floats, Ints
 
 PATIENCE_SECONDS = 2.0
 """A batch that runs longer hands back the rest, so that a slow plug-in cannot put much work at risk."""
@@ -24,6 +24,10 @@ class BlockRange(NamedTuple):
     key: SeededCell
     first: int
     stop: int
+
+
+Races = dict[SeededCell, Ints | None]
+"""The cells of a batch that race, each with its contenders. None stands for every target."""
 
 
 class Fault(NamedTuple):
@@ -50,7 +54,7 @@ def load_curves(curves: dict[str, bytes]) -> None:
             _curve(pickled)
 
 
-def run_batch(curves: dict[str, bytes], ranges: list[BlockRange], begun: Paused) -> BatchResult:
+def run_batch(curves: dict[str, bytes], ranges: list[BlockRange], begun: Paused, races: Races) -> BatchResult:
     """Run ranges of the pickled curves. An exception is reported, and stops only its own range."""
     start = perf_counter()
     deadline = start + PATIENCE_SECONDS
@@ -60,16 +64,19 @@ def run_batch(curves: dict[str, bytes], ranges: list[BlockRange], begun: Paused)
             undone.append(BlockRange(key, first, stop))
             continue
         done, block = [], first
-        earlier = {block: part.sums[0] for block, part in begun.get(key, {}).items()}
         try:
             route = _curve(curves[key[1]]).route(key[2])
-            cell, blocks = _prepared(curves[key[1]], key[2]), layout(route)
+            cell, blocks = _prepared(curves[key[1]], key[2]), layout(route, racing=key in races)
             bias = 0.0 if isinstance(cell, Exact) else float(cell.bias)
             provenance = Provenance(route.method, route.bound, bias, float(cell.ripple), _lower_end(cell))
+            chosen = races.get(key)
+            measured = np.arange(len(cell.targets)) if key in races and chosen is None else chosen
+            names = cell.targets if chosen is None else [cell.targets[target] for target in chosen.tolist()]
+            earlier = _resumable(begun.get(key, {}), measured)
             while block < stop and (block == first or perf_counter() <= deadline):
-                sums = run_block(cell, blocks, key, block, begun=earlier.get(block), deadline=deadline)
+                sums = run_block(cell, blocks, key, block, chosen=chosen, begun=earlier.get(block), deadline=deadline)
                 if 0 < sums[0, TRIALS] < blocks.size(block):
-                    paused.append(Tallies(key, block, sums[None], provenance, cell.targets))
+                    paused.append(Tallies(key, block, sums[None], provenance, names, measured))
                 else:
                     done.append(sums)
                 block += 1
@@ -78,8 +85,17 @@ def run_batch(curves: dict[str, bytes], ranges: list[BlockRange], begun: Paused)
         except (Exception, SystemExit):
             faults.append(Fault(BlockRange(key, block, stop), traceback.format_exc()))
         if done:
-            tallies.append(Tallies(key, first, np.array(done), provenance, cell.targets))
+            tallies.append(Tallies(key, first, np.array(done), provenance, names, measured))
     return BatchResult(tallies, paused, faults, undone, perf_counter() - start)
+
+
+def _resumable(parts: dict[int, Tallies], measured: Ints | None) -> dict[int, Floats]:
+    """The tallies of the paused blocks that measured the same targets."""
+    return {
+        block: part.sums[0]
+        for block, part in parts.items()
+        if np.array_equal(np.asarray(part.contenders), np.asarray(measured))
+    }
 
 
 def _lower_end(cell: Experiment | Exact) -> float | None:

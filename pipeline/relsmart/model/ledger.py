@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from relsmart_core.errors import InputError
-from relsmart_core.protocols import Floats
+from relsmart_core.intervals import TRIALS, interval
+from relsmart_core.protocols import Floats, Ints
 
 _CHUNK_TALLIES = 2**16
 
@@ -48,6 +49,9 @@ class Tallies(NamedTuple):
 
     `sums` has shape (blocks, targets, 4), as in `relsmart_core.intervals`. An exact cell is one block of no
     trials, whose totals are the values.
+
+    In a cell that races, `contenders` has the positions of the targets that these blocks measured. `sums` and
+    `targets` then hold those alone.
     """
 
     key: SeededCell
@@ -55,14 +59,15 @@ class Tallies(NamedTuple):
     sums: Floats
     provenance: Provenance
     targets: Sequence[str]
+    contenders: Ints | None = None
 
 
 Paused = dict[SeededCell, dict[int, Tallies]]
 """The trials so far of blocks that were left unfinished, by cell and block. No table uses them."""
 
 
-class CellTallies:
-    """The blocks of one cell under one seed. Only those before the first gap are usable."""
+class FullTallies:
+    """The blocks of one cell under one seed, each with every target. Only those before the first gap are usable."""
 
     __slots__ = ("_ahead", "_parts", "blocks", "provenance", "targets")
 
@@ -85,7 +90,20 @@ class CellTallies:
     def has(self, block: int) -> bool:
         return block < self.blocks or block in self._ahead
 
-    def add(self, first: int, sums: Floats) -> None:
+    @property
+    def trials(self) -> Floats:
+        """The trials in each block."""
+        return self.sums[:, 0, TRIALS]
+
+    def block(self, block: int) -> Floats:
+        return np.asarray(self.sums[block])
+
+    def terms(self, blocks: int) -> Floats:
+        """An array of shape (terms, targets, 4), whose terms add up to the tally of the first so many blocks."""
+        return self.sums[:blocks]
+
+    def add(self, tallies: Tallies) -> None:
+        first, sums = tallies.first, tallies.sums
         if first > self.blocks:
             self._ahead.update((first + i, sums[i : i + 1]) for i in range(len(sums)))
         elif first + len(sums) > self.blocks:
@@ -96,12 +114,70 @@ class CellTallies:
                 self.blocks += 1
 
 
+class RaceTallies:
+    """The blocks of a cell that races: each has only its contenders. The first has every target, and their names."""
+
+    def __init__(self, tallies: Tallies) -> None:
+        self.provenance = tallies.provenance
+        self.targets: Sequence[str] = ()
+        self.blocks = 0
+        self._blocks: dict[int, tuple[Ints, Floats]] = {}
+        self._intervals: dict[float, list[tuple[Floats, Floats]]] = defaultdict(list)
+
+    @property
+    def has_gap(self) -> bool:
+        return len(self._blocks) > self.blocks
+
+    def has(self, block: int) -> bool:
+        return block in self._blocks
+
+    @property
+    def trials(self) -> Floats:
+        """The trials in each block."""
+        return np.array([self._blocks[block][1][0, TRIALS] for block in range(self.blocks)])
+
+    def block(self, block: int) -> Floats:
+        """One block's tally, with zeros for the targets that it did not measure."""
+        return self._add_up(np.zeros((len(self.targets), 4)), range(block, block + 1))
+
+    def terms(self, blocks: int) -> Floats:
+        """The tally of the first so many blocks, of shape (1, targets, 4)."""
+        return self._add_up(np.zeros((len(self.targets), 4)), range(blocks))[None]
+
+    def intervals(self, delta: float) -> Floats:
+        """The lower and the upper ends of the interval after each block, of shape (2, blocks)."""
+        known = self._intervals[delta]
+        if len(known) < self.blocks:
+            sums = self.terms(len(known))[0]
+            for block in range(len(known), self.blocks):
+                known.append(interval(self._add_up(sums, range(block, block + 1)), delta=delta))
+        return np.array(known).T
+
+    def add(self, tallies: Tallies) -> None:
+        assert tallies.contenders is not None
+        if tallies.first == 0:
+            self.targets = tallies.targets
+        for block, sums in enumerate(tallies.sums, tallies.first):
+            self._blocks.setdefault(block, (tallies.contenders, sums))
+        while self.blocks in self._blocks:
+            self.blocks += 1
+
+    def _add_up(self, total: Floats, blocks: range) -> Floats:
+        for block in blocks:
+            contenders, sums = self._blocks[block]
+            total[contenders if len(contenders) < len(total) else slice(None)] += sums
+        return total
+
+
+CellTallies = FullTallies | RaceTallies
+
+
 class Ledger(dict[SeededCell, CellTallies]):
     def add(self, tallies: Tallies) -> None:
         cell_tallies = self.get(tallies.key)
         if cell_tallies is None:
-            cell_tallies = self[tallies.key] = CellTallies(tallies)
-        cell_tallies.add(tallies.first, tallies.sums)
+            cell_tallies = self[tallies.key] = (FullTallies if tallies.contenders is None else RaceTallies)(tallies)
+        cell_tallies.add(tallies)
 
 
 def stacked(arrays: dict[int, Floats]) -> Iterator[tuple[list[int], Floats]]:

@@ -1,19 +1,25 @@
-"""Blocks of trials: where they begin and end, their random streams, and running one."""
+"""Blocks of trials: where they begin and end, which targets they measure, their random streams, and running one.
+
+A cell with many targets *races*: at each checkpoint it keeps the contenders, which may still be the worst, and measures
+only those until the next.
+"""
 
 import struct
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from functools import cache
 from hashlib import sha256
 from math import floor, inf, log2
+from sys import maxsize
 from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import PCG64, Generator, SeedSequence
 
-from relsmart.model.ledger import Cell, SeededCell
-from relsmart_core.intervals import TOTAL, TRIALS, tally
-from relsmart_core.protocols import Exact, Experiment, Floats, Route
+from relsmart.model.ledger import Cell, CellTallies, FullTallies, SeededCell
+from relsmart_core.errors import InputError
+from relsmart_core.intervals import TOTAL, TRIALS, contenders, tally
+from relsmart_core.protocols import Exact, Experiment, Floats, Ints, Route
 
 _FIRST_SECONDS = 0.002
 _LONGEST_SECONDS = 0.5
@@ -21,13 +27,23 @@ _MOST_TRIALS_LOG2 = 17
 _STEPS = 256  # in a full-grown block whose cost is guessed
 _ROUNDING = 1e-9
 
+_RACE_FROM = 512  # targets
+_GUESSED_RACE_FROM = 8  # where each target may cost a fit
+_FIRST_CHECKPOINT = 128  # trials; on fewer, hardly any interval is narrow enough
+_ROWS_PER_DOUBLING = 2**16
+_TARGETS_PER_TRIAL = 2**11  # in a first block, whose rows should cost less than its trials
+
 
 class Layout(NamedTuple):
-    """The trials done after each of the growing blocks, the size of all later ones, and the most drawn at once."""
+    """The trials done after each of the growing blocks, the size of all later ones, and the most drawn at once.
+
+    `checkpoints` are the blocks at which a cell that races chooses its contenders. Other cells have none.
+    """
 
     ends: tuple[int, ...]
     steady: int
     step: int
+    checkpoints: tuple[int, ...] = ()
 
     def end(self, blocks: int) -> int:
         """The trials in the first so many blocks."""
@@ -43,9 +59,24 @@ class Layout(NamedTuple):
             return bisect_left(self.ends, trials)
         return len(self.ends) - 1 + -(-(trials - self.ends[-1]) // self.steady)
 
+    def stage(self, block: int) -> range:
+        """The blocks between the checkpoints around this one. They can run side by side."""
+        passed = bisect_right(self.checkpoints, block)
+        first = self.checkpoints[passed - 1] if passed else 0
+        return range(first, self.checkpoints[passed] if passed < len(self.checkpoints) else maxsize)
 
-def layout(route: Route) -> Layout:
-    """A cell's blocks, from its modelled cost alone. Each adds at most half again, once they are under way.
+
+def races(route: Route, stored: CellTallies | None = None) -> bool:
+    """Whether a cell drops targets. One that has `stored` blocks goes on as it began: format 1 has no races."""
+    if stored is not None:
+        return not isinstance(stored, FullTallies)
+    return route.method != "exact" and route.targets >= (_GUESSED_RACE_FROM if route.guessed else _RACE_FROM)
+
+
+def layout(route: Route, *, racing: bool = False) -> Layout:
+    """A cell's blocks, from its route alone. Each adds at most half again, once they are under way.
+
+    In a race they never stop growing, so that the rows stored follow the logarithm of the trials.
 
     >>> layout(Route("profile", 1e-6)).ends[:7]
     (0, 1024, 2048, 3072, 4096, 6144, 8192)
@@ -55,9 +86,13 @@ def layout(route: Route) -> Layout:
     seconds = max(route.seconds, 1e-9)
     longest = min(max(floor(log2(_LONGEST_SECONDS / seconds)), 1), _MOST_TRIALS_LOG2)
     if route.guessed:
-        return _layout(2, 2**longest, max(2**longest // _STEPS, 2))
-    first = min(max(floor(log2(_FIRST_SECONDS / seconds)), 7), 10, longest)
-    return _layout(2**first, 2**longest, 2**longest)
+        first, step = 2, max(2**longest // _STEPS, 2)
+    else:
+        first, step = 2 ** min(max(floor(log2(_FIRST_SECONDS / seconds)), 7), 10, longest), 2**longest
+    if not racing:
+        return _layout(first, 2**longest, step)
+    first = min(max(first, _power_of_two(route.targets // _TARGETS_PER_TRIAL)), _FIRST_CHECKPOINT)
+    return _race_layout(first, min(max(_power_of_two(_ROWS_PER_DOUBLING // route.targets), 2), 64), step)
 
 
 @cache
@@ -66,6 +101,39 @@ def _layout(first: int, steady: int, step: int) -> Layout:
     while (size := max(first, 2 ** ends[-1].bit_length() // 4)) < steady:
         ends.append(ends[-1] + size)
     return Layout(tuple(ends), steady, step)
+
+
+@cache
+def _race_layout(first: int, blocks_per_doubling: int, step: int) -> Layout:
+    """A checkpoint comes whenever the trials have doubled, and half-way if that leaves four blocks side by side."""
+    ends = [0]
+    while ends[-1] < 2**50:
+        done = _power_of_two(ends[-1])
+        ends.append(ends[-1] + max(first, done // blocks_per_doubling, min(done // 2, _FIRST_CHECKPOINT // 4)))
+    stages = 2 if blocks_per_doubling >= 8 else 1
+    checkpoints = [
+        block
+        for block, end in enumerate(ends)
+        if end >= _FIRST_CHECKPOINT and end % (_power_of_two(end) // stages) == 0
+    ]
+    return Layout(tuple(ends), ends[-1], step, tuple(checkpoints))
+
+
+def _power_of_two(number: int) -> int:
+    """The largest that is at most `number`, or 0."""
+    return 1 << number.bit_length() >> 1
+
+
+def contenders_of(blocks: Layout, block: int, stored: CellTallies | None) -> Ints | None:
+    """The targets that a block measures, from the blocks before its checkpoint. None stands for all."""
+    checkpoint = blocks.stage(block).start
+    if not checkpoint:
+        return None
+    if stored is None or stored.blocks < checkpoint:
+        raise InputError(
+            f"The targets of block {block} follow from the first {checkpoint} blocks, which are not stored."
+        )
+    return contenders(stored.terms(checkpoint)[0])
 
 
 def block_rng(key: SeededCell, block: int, done: int) -> Generator:
@@ -82,15 +150,18 @@ def run_block(
     key: SeededCell,
     block: int,
     *,
+    chosen: Ints | None = None,
     begun: Floats | None = None,
     deadline: float = inf,
 ) -> Floats:
-    """The tally of one block, of shape (targets, 4). Refuses losses that no interval could hold for.
+    """The tally of one block, of shape (targets, 4), for the `chosen` targets or for all.
+
+    It refuses losses that no interval could hold for.
 
     Once `perf_counter` passes `deadline`, it ends after the current step. Going on from that shorter tally, as
     `begun`, gives the same bits as never stopping.
     """
-    targets = len(cell.targets)
+    targets = len(cell.targets if chosen is None else chosen)
     sums = np.zeros((targets, 4)) if begun is None else begun.copy()
     if isinstance(cell, Exact):
         sums[:, TOTAL] = _checked(cell.values, (targets,))
@@ -98,10 +169,19 @@ def run_block(
     size = blocks.size(block)
     trials = min(size, blocks.step)
     for done in range(int(sums[0, TRIALS]), size, trials):
-        sums += tally(_checked(cell.draw(block_rng(key, block, done), trials), (trials, targets)))
+        sums += tally(draw_losses(block_rng(key, block, done), cell, trials, chosen))
         if perf_counter() > deadline:
             break
     return sums
+
+
+def draw_losses(rng: Generator, cell: Experiment, trials: int, chosen: Ints | None) -> Floats:
+    """Checked losses on the `chosen` targets, or on all."""
+    if chosen is None or len(chosen) == len(cell.targets):
+        return _checked(cell.draw(rng, trials), (trials, len(cell.targets)))
+    if cell.draw_targets is None:
+        return draw_losses(rng, cell, trials, None).take(chosen, axis=1)
+    return _checked(cell.draw_targets(rng, trials, chosen), (trials, len(chosen)))
 
 
 def _checked(given: object, shape: tuple[int, ...]) -> Floats:

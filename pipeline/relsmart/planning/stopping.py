@@ -1,6 +1,6 @@
 """When a cell has had enough trials. The first block that meets the rule is the last one used."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from relsmart.model.brackets import DELTA, UNDECIDED, sides
-from relsmart.model.ledger import CellTallies, stacked
+from relsmart.model.ledger import CellTallies, FullTallies, RaceTallies, stacked
 from relsmart_core.intervals import TOTAL, TRIALS, fewest_trials, interval
 from relsmart_core.protocols import Floats
 
@@ -46,18 +46,23 @@ def judge(rule: StoppingRule, cells: Sequence[CellTallies | None]) -> list[Decis
     """A decision for each cell."""
     opening = rule.trials or int(fewest_trials(precision=rule.precision, delta=DELTA) if rule.reported else 1)
     decisions = [Decision(0, UNDECIDED, opening)] * len(cells)
-    present = {
-        i: cell_tallies for i, cell_tallies in enumerate(cells) if cell_tallies is not None and cell_tallies.blocks
-    }
-    for members, sums in stacked({i: cell_tallies.sums for i, cell_tallies in present.items()}):
-        margins = np.array([present[i].provenance[2:] for i in members], float)
+    full = {i: cell for i, cell in enumerate(cells) if isinstance(cell, FullTallies) and cell.blocks}
+
+    def note(members: list[int], columns: tuple[NDArray[Any], ...]) -> None:
+        for i, *decision in zip(members, *(column.tolist() for column in columns), strict=True):
+            decisions[i] = Decision(*decision)
+
+    for members, sums in stacked({i: cell.sums for i, cell in full.items()}):
+        margins = np.array([full[i].provenance[2:] for i in members], float)
         exact = sums[:, 0, 0, TRIALS] == 0
-        for kind, decide in ((exact, _judge_exact), (~exact, _judge_sampled)):
+        for kind, decide in ((exact, _judge_exact), (~exact, _judge_full)):
             if kind.any():
-                columns = decide(rule, sums if kind.all() else sums[kind], *margins[kind].T)
-                chosen = np.array(members)[kind].tolist()
-                for i, *decision in zip(chosen, *(column.tolist() for column in columns), strict=True):
-                    decisions[i] = Decision(*decision)
+                note(
+                    np.array(members)[kind].tolist(), decide(rule, sums if kind.all() else sums[kind], *margins[kind].T)
+                )
+    for i, cell in enumerate(cells):
+        if isinstance(cell, RaceTallies) and cell.blocks:
+            note([i], _judge_race(rule, cell))
     return decisions
 
 
@@ -82,16 +87,31 @@ def _judge_exact(
     )
 
 
-def _judge_sampled(
-    rule: StoppingRule, sums: Floats, bias: Floats, ripple: Floats, at_least: Floats
-) -> tuple[NDArray[Any], ...]:
-    """Judge cells of shape (cells, blocks, targets, 4) after each of their blocks."""
+def _judge_full(rule: StoppingRule, sums: Floats, *margins: Floats) -> tuple[NDArray[Any], ...]:
+    """Judge cells of shape (cells, blocks, targets, 4)."""
     trials = sums[:, :, 0, TRIALS].cumsum(axis=1)
-    side = np.full(trials.shape, UNDECIDED)
     if rule.threshold is not None or not rule.trials:
         sums = sums.cumsum(axis=1)
+    return _judge_sampled(rule, trials, lambda delta: interval(sums, delta=delta), *margins)
+
+
+def _judge_race(rule: StoppingRule, cell: RaceTallies) -> tuple[NDArray[Any], ...]:
+    margins = np.array([cell.provenance[2:]], float).T
+    return _judge_sampled(rule, cell.trials.cumsum()[None], lambda delta: cell.intervals(delta)[:, None], *margins)
+
+
+def _judge_sampled(
+    rule: StoppingRule,
+    trials: Floats,
+    intervals: Callable[[float], Iterable[Floats]],
+    bias: Floats,
+    ripple: Floats,
+    at_least: Floats,
+) -> tuple[NDArray[Any], ...]:
+    """Judge cells after each of their blocks. `trials`, and both ends from `intervals`, have shape (cells, blocks)."""
+    side = np.full(trials.shape, UNDECIDED)
     if rule.threshold is not None:
-        lo, hi = interval(sums, delta=rule.delta)
+        lo, hi = intervals(rule.delta)
         side = sides(
             np.fmin(lo - bias[:, None], at_least[:, None]), hi + bias[:, None], ripple[:, None], rule.threshold
         )
@@ -104,7 +124,7 @@ def _judge_sampled(
         unsettled = (side == UNDECIDED) & (radius > rule.precision)
         excess = np.where(unsettled, np.maximum(radius / enough, 1.01), 0)
     if rule.trials is None and rule.reported:
-        lo, hi = interval(sums, delta=DELTA)
+        lo, hi = intervals(DELTA)
         excess = np.maximum(excess, (hi - lo) / 2 / rule.precision)
 
     met = excess <= 1

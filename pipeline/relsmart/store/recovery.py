@@ -21,7 +21,7 @@ from relsmart.store import records
 from relsmart.store.storage import Storage
 from relsmart.store.stored_tables import Tables, read_tables
 from relsmart.values.parameters import NO_PARAMETERS
-from relsmart_core.intervals import TRIALS, interval
+from relsmart_core.intervals import interval
 
 _MOST_SPLITS = 20_000
 
@@ -100,7 +100,7 @@ def _blocks_by_seed(row: _Row, seeds: list[CellTallies], guess: list[int]) -> li
     """How many blocks of each seed the row pools. Of the ways to make up its trials, its interval picks one."""
     if seeds[0].provenance.method == "exact":
         return [1] * len(seeds)
-    ends = [[0, *seed.sums[:, 0, TRIALS].cumsum().astype(int).tolist()] for seed in seeds]
+    ends = [[0, *seed.trials.cumsum().astype(int).tolist()] for seed in seeds]
     guesses = [guess] if sum(end[blocks] for end, blocks in zip(ends, guess, strict=True)) == row.trials else []
     splits = islice(chain(guesses, _splits(ends, row.trials)), _MOST_SPLITS)
     first = next(splits, None)
@@ -121,7 +121,7 @@ def _splits(ends: list[list[int]], trials: int) -> Iterator[list[int]]:
 
 
 def _gives(row: _Row, seeds: list[CellTallies], split: list[int]) -> bool:
-    sums = np.concatenate([seed.sums[:blocks] for seed, blocks in zip(seeds, split, strict=True)]).sum(axis=0)
+    sums = np.concatenate([seed.terms(blocks) for seed, blocks in zip(seeds, split, strict=True)]).sum(axis=0)
     lo, hi = interval(sums, delta=DELTA)
     bias = seeds[0].provenance.bias
     return bool(np.allclose(np.clip([lo - bias, hi + bias], 0, 1), [row.lo, row.hi], rtol=1e-11, atol=1e-15))

@@ -1,4 +1,4 @@
-"""Tallies as Parquet: a row for each block and target. Reading checks all that the tables rely on."""
+"""Tallies as Parquet: a row for each block and target that it measured. Reading checks all that the tables rely on."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args, overload
@@ -18,13 +18,13 @@ _TITLE |= {"role": pl.String, "name": pl.String, "parameters": pl.String}
 _CELL = {"seed": pl.Int64, "subject": pl.String, "m": pl.String}
 _PROVENANCE = {"method": pl.String, "bound": pl.String, "bias": pl.Float64, "ripple": pl.Float64}
 _PROVENANCE |= {"at_least": pl.Float64}
-_ROW = {"block": pl.Int64, "target_index": pl.Int32, "target": pl.String}
+_ROW = {"block": pl.Int64, "target_index": pl.Int32, "target": pl.String, "contenders": pl.Int32}
 _SUMS = {"trials": pl.Int64, "total": pl.Float64, "squares": pl.Float64, "half": pl.Float64}
 SCHEMA = pl.Schema(_TITLE | _CELL | _PROVENANCE | _ROW | _SUMS)
-DEFAULTS: dict[str, Any] = dict.fromkeys(_TITLE) | {"parameters": NO_PARAMETERS, "at_least": None}
+DEFAULTS: dict[str, Any] = dict.fromkeys(_TITLE) | {"parameters": NO_PARAMETERS, "at_least": None, "contenders": 0}
 """The columns that a shard may lack, and their values then. Every column that is added to `SCHEMA` needs one."""
 
-_KEY = [*_CELL, "block", "target_index"]
+_KEY = [*_CELL, "block", "contenders", "target_index"]
 _NEEDED = [name for name in SCHEMA if name not in _TITLE]
 _CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 _ARROW_TYPES = {pl.String: _CODED_TEXT, pl.Float64: pa.float64(), pl.Int64: pa.int64(), pl.Int32: pa.int32()}
@@ -38,7 +38,7 @@ class DamagedShardError(Exception):
 def as_rows(batch: Sequence[Tallies], titles: Mapping[str, CurveTitle]) -> pa.Table:
     batch = sorted(batch, key=lambda tallies: (tallies.key, tallies.first))
     heads = []
-    for (seed, curve_id, m), _, _, provenance, _ in batch:
+    for (seed, curve_id, m), _, _, provenance, _, _ in batch:
         problem, instance, n, *rest = titles[curve_id]
         heads.append((problem, instance, str(n), *rest, seed, curve_id, str(m), *provenance))
     blocks, widths = np.array([tallies.sums.shape[:2] for tallies in batch]).T
@@ -46,10 +46,16 @@ def as_rows(batch: Sequence[Tallies], titles: Mapping[str, CurveTitle]) -> pa.Ta
     within = np.arange(len(owner)) - (np.cumsum(blocks * widths) - blocks * widths)[owner]
     block, index = np.divmod(within, widths[owner])
     names = pl.Series([name for tallies in batch for name in tallies.targets], dtype=pl.String)
+    racing = np.array([tallies.contenders is not None for tallies in batch])
+    positions = index.copy()
+    if racing.any():
+        measured = [np.tile(t.contenders, len(t.sums)) for t in batch if t.contenders is not None]
+        positions[racing[owner]] = np.concatenate(measured)
     sums = np.concatenate([tallies.sums.reshape(-1, 4) for tallies in batch])
     rows = pl.DataFrame(heads, schema=_TITLE | _CELL | _PROVENANCE, orient="row")[owner].with_columns(
         block=block + np.array([tallies.first for tallies in batch])[owner],
-        target_index=index,
+        target_index=positions,
+        contenders=(widths * racing)[owner],
         target=names.gather((np.cumsum(widths) - widths)[owner] + index),
         **dict(zip(_SUMS, sums.T, strict=True)),
     )
@@ -113,26 +119,41 @@ def as_tallies(table: pa.Table) -> Iterator[Tallies]:
     sums = np.stack([_numbers(table, name) for name in _SUMS], dtype=np.float64).T
     firsts = pl.DataFrame(table.select([*_CELL, *_PROVENANCE, "block"]).take(pl.Series(starts).to_arrow())).iter_rows()
     words, codes = _words(table, "target"), _numbers(table, "target")
+    index, racing = _numbers(table, "target_index"), (_numbers(table, "contenders")[starts] > 0).tolist()
     shared: dict[Any, Provenance] = {}
-    for row, start, stop, width in zip(firsts, starts.tolist(), stops.tolist(), widths.tolist(), strict=True):
+    runs = zip(firsts, starts.tolist(), stops.tolist(), widths.tolist(), racing, strict=True)
+    for row, start, stop, width, races in runs:
         provenance = shared.get(row[3:-1]) or shared.setdefault(row[3:-1], Provenance(*row[3:-1]))
         key = (row[0], row[1], int(row[2]))
-        yield Tallies(
-            key, row[-1], sums[start:stop].reshape(-1, width, 4), provenance, _Names(words, codes, start, width)
-        )
+        names, contenders = _Names(words, codes, start, width), index[start:stop].astype(np.int64) if races else None
+        yield Tallies(key, row[-1], sums[start:stop].reshape(-1, width, 4), provenance, names, contenders)
 
 
 def _runs(table: pa.Table) -> tuple[Any, Any, Any]:
-    """For each run of consecutive blocks of one cell: its first row, its end, and its number of targets."""
-    index = _numbers(table, "target_index")
-    heads = np.flatnonzero(index == 0)
-    fresh = np.ones(len(heads), bool)
-    fresh[1:] = np.diff(_numbers(table, "block")[heads]) != 1
+    """For each run of consecutive blocks of one cell: its first row, its end, and its number of targets.
+
+    Each block of a race is a run of its own.
+    """
+    heads, widths = _blocks(table)
+    fresh = _numbers(table, "contenders")[heads] > 0
+    fresh[0] = True
+    fresh[1:] |= (np.diff(_numbers(table, "block")[heads]) != 1) | fresh[:-1].copy()
     for name in _CELL:
         fresh[1:] |= np.diff(_numbers(table, name)[heads]) != 0
     starts = heads[fresh]
     stops = np.append(starts[1:], len(table))
-    return starts, stops, index[stops - 1] + 1
+    return starts, stops, widths[fresh]
+
+
+def _blocks(table: pa.Table) -> tuple[Any, Any]:
+    """The first row of each block, and its number of rows."""
+    index = _numbers(table, "target_index")
+    begins = index[1:] <= index[:-1]
+    for name in (*_CELL, "block", "contenders"):
+        column = _numbers(table, name)
+        begins |= column[1:] != column[:-1]
+    heads = np.flatnonzero(np.append(True, begins))
+    return heads, np.diff(heads, append=len(table))
 
 
 def _is_text(kind: pa.DataType) -> bool:
@@ -163,13 +184,13 @@ def _check_values(table: pa.Table) -> None:
     if not len(table):
         return
     index = _numbers(table, "target_index")
-    within_block = index[1:] != 0
-    in_order = index[0] == 0 and (np.diff(index) == 1)[within_block].all()
-    if not in_order or any(np.diff(_numbers(table, name))[within_block].any() for name in (*_CELL, "block")):
+    heads, rows = _blocks(table)
+    contenders = _numbers(table, "contenders")[heads]
+    has_all = (contenders == 0) | (_numbers(table, "block")[heads] == 0)
+    if (index[heads] < 0).any() or (index[heads + rows - 1] != rows - 1)[has_all].any():
         raise ValueError("its rows are out of order")
     _, stops, widths = _runs(table)
-    last_rows = np.flatnonzero(np.append(~within_block, True))
-    if (index[last_rows] + 1 != widths[np.searchsorted(stops, last_rows, side="right")]).any():
+    if (rows != np.where(contenders, contenders, widths[np.searchsorted(stops, heads, side="right")])).any():
         raise ValueError("a block lacks some of its rows")
     trials = _numbers(table, "trials")
     methods = np.array(_words(table, "method"))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from relsmart.model.ledger import Ledger, Paused, Tallies
+from relsmart.model.ledger import FullTallies, Ledger, Paused, Tallies
 from relsmart.model.manifest import CurveTitle
 from relsmart.store.shard_format import (
     DamagedShardError,
@@ -101,14 +101,19 @@ def set_aside(storage: Storage, name: str) -> None:
 
 
 def copy_new_blocks(source: Storage, target: Storage, ledger: Ledger) -> None:
-    """Copy the blocks that `ledger`, which holds the target's tallies, lacks. They are added to it too."""
-    for _, shard in _each_shard(source, ledger, whole=True):
+    """Copy the blocks that `ledger`, which holds the target's tallies, lacks. They are added to it too.
+
+    Where only one of the folders races a cell, its blocks differ in size, and the target keeps its own.
+    """
+    for _, shard in _each_shard(source, Ledger(), whole=True):
         if isinstance(shard, DamagedFileError) or not shard.tallies:
             continue
         is_new = []
         for tallies in shard.tallies:
             cell_tallies, (blocks, targets, _) = ledger.get(tallies.key), tallies.sums.shape
-            new = [cell_tallies is None or not cell_tallies.has(tallies.first + block) for block in range(blocks)]
+            fits = _widths_agree([tallies], ledger)
+            numbers = range(tallies.first, tallies.first + blocks)
+            new = [cell_tallies is None or (fits and not cell_tallies.has(block)) for block in numbers]
             is_new.append(np.repeat(new, targets))
         rows = shard.rows.filter(np.concatenate(is_new)).combine_chunks()
         if len(rows):
@@ -187,8 +192,15 @@ def _each_shard(
 
 
 def _widths_agree(runs: list[Tallies], known: Ledger) -> bool:
-    widths = {run.key: len(known.get(run.key, run).targets) for run in runs}
-    return all(len(run.targets) == widths[run.key] for run in runs)
+    """A cell races in all its blocks or in none. Without a race, all its blocks have the same targets."""
+
+    def width(run: Tallies) -> int | None:
+        return len(run.targets) if run.contenders is None else None
+
+    widths = {run.key: width(run) for run in runs}
+    for key in filter(known.__contains__, widths):
+        widths[key] = len(known[key].targets) if isinstance(known[key], FullTallies) else None
+    return all(width(run) == widths[run.key] for run in runs)
 
 
 def _open(storage: Storage, name: str, *, whole: bool) -> pa.Table:

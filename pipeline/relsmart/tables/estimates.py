@@ -8,7 +8,7 @@ import polars as pl
 
 from relsmart.model.brackets import DELTA
 from relsmart.model.ledger import CellTallies, Ledger, SeededCell, stacked
-from relsmart_core.intervals import TOTAL, TRIALS, interval, worst_mean
+from relsmart_core.intervals import TOTAL, TRIALS, interval, worst_mean, worst_target
 from relsmart_core.protocols import Floats
 
 _NUMBERS = ("value", "lo", "hi", "strict_lo", "strict_hi", "trials", "worst")
@@ -31,7 +31,7 @@ class Estimates:
         pooled: dict[tuple[str, int], tuple[CellTallies, Floats]] = {}
         for key in sorted(used):
             cell_tallies = ledger[key]
-            sums = cell_tallies.sums[: used[key]]
+            sums = cell_tallies.terms(used[key])
             earlier = pooled.get(key[1:])
             if earlier is not None and cell_tallies.provenance.method != "exact":
                 # NumPy's order of adding follows the layout, which differs between stored and fresh tallies.
@@ -93,8 +93,8 @@ class Estimates:
 
 def _summarise(sums: Floats, delta: Floats) -> Floats:
     """`_NUMBERS` for tallies of shape (cells, targets, 4)."""
-    trials, largest = sums[:, 0, TRIALS], sums[..., TOTAL].max(axis=-1)
-    numbers = np.array([*[largest] * 5, trials, sums[..., TOTAL].argmax(axis=-1)])
+    trials, largest = sums[..., TRIALS].max(axis=-1), sums[..., TOTAL].max(axis=-1)
+    numbers = np.array([*[largest] * 5, trials, worst_target(sums)])
     sampled = trials > 0
     if not sampled.any():
         return numbers
