@@ -5,7 +5,7 @@ from functools import cache
 
 from numpy.random import Generator
 
-from relsmart_core.claims import families, final_union, minority, pools, set_system, small_classes, tags, tester
+from relsmart_core.claims import families, final_union, floors, minority, pools, set_system, small_classes, tags, tester
 from relsmart_core.claims.verdicts import Claim
 
 _UNNUMBERED = {
@@ -15,8 +15,9 @@ _UNNUMBERED = {
     "Equation 3": "3.6",
     "Equation 4": "C.3",
     "Equation 10": "E.1",
+    "Our result": "Z",
 }
-"""The numbered statement that each of these follows."""
+"""The numbered statement that each of these follows. Our own results come last."""
 
 
 def all_claims(rng: Generator, *, n: int, beta: float) -> list[Claim]:
@@ -33,7 +34,7 @@ def all_claims(rng: Generator, *, n: int, beta: float) -> list[Claim]:
 
 @cache
 def _on_fixed_instances() -> tuple[Claim, ...]:
-    return (*small_classes.claims(), *pools.claims(), *final_union.claims(), *tags.claims())
+    return (*small_classes.claims(), *pools.claims(), *final_union.claims(), *tags.claims(), *floors.claims())
 
 
 def _place(claim: Claim) -> str:

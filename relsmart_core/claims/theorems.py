@@ -26,7 +26,10 @@ OPTIMAL = "optimal"
 AT_MOST_OIG = frozenset({*OIGS, OPTIMAL, "bayes", "blind", "vote"})
 """The learners that Theorem 3.2 binds: every OIG, and those whose error is a lower bound on an OIG's."""
 
-ALWAYS_SOUND = frozenset({"repeat"})
+FLOOR = "floor"
+"""No certifier itself, but a lower bound on the rate of every one that is sound on every marginal."""
+
+ALWAYS_SOUND = frozenset({"repeat", "sound", "transductive"})
 """The certifiers that are proved sound on every marginal, at every n."""
 
 SOUND_ON_A_FAMILY = frozenset({"best"})

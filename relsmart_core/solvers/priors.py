@@ -10,8 +10,8 @@ import numpy as np
 from numpy.random import Generator
 
 from relsmart_core.classes.hypotheses import HypothesisClass, pack
+from relsmart_core.limits import BATCH_ENTRIES, grouping_seconds
 from relsmart_core.protocols import Floats, Ints
-from relsmart_core.routes.listed import BATCH_ENTRIES, grouping_seconds
 from relsmart_core.sampling.counts import draw_counts, list_samples
 
 FAILURE = 1e-9

@@ -7,6 +7,8 @@ from functools import partial
 
 from relsmart_core.certifiers.paper import Paper, paper_bound, paper_curve
 from relsmart_core.certifiers.repeat import Repeat, repeat_curve
+from relsmart_core.certifiers.sound import sound_curve
+from relsmart_core.certifiers.transductive import on_a_row
 from relsmart_core.classes.allowed import weight_class_of
 from relsmart_core.classes.constructions import ByWeight
 from relsmart_core.classes.weights import FewWeights, Periodic, WeightClass
@@ -17,6 +19,9 @@ from relsmart_core.numerics import as_decimal, ceil_power, floor_power
 from relsmart_core.protocols import MAX_N, Curve, Instance, Problem, Sampler, Setting
 
 LEARNERS = ("majority", "erm", "oig")
+
+_BIRTHDAY = ("repeat", "sound", "floor")
+"""These come down at about √M samples."""
 
 
 def minority_size(n: int, beta: float) -> int:
@@ -48,14 +53,20 @@ def _minority(setting: Setting) -> Instance:
         "paper": lambda sampler: paper_curve(paper_certifier(n, beta), marginal, sampler),
         "repeat": partial(repeat_curve, Repeat(n, rare), marginal),
     }
-    exponents = {"paper": (1 - beta) / (0.5 + 3 * beta), "repeat": 2.0}
+    exponents = {"paper": (1 - beta) / (0.5 + 3 * beta)} | dict.fromkeys(_BIRTHDAY, 2.0)
     predicted: dict[tuple[str, str], float] = {
         (learner, certifier): 0.0 if learner == "majority" else exponent
-        for learner in LEARNERS
+        for learner in (*LEARNERS, "leave-most-out")
         for certifier, exponent in exponents.items()
     }
     weight_class = FewWeights(n, tuple(sorted({0, rare, n - rare})))
     instance = _instance("minority", weight_class, setting, 16 * rare, certifiers)
+    row = ByWeight(weight_class, marginal)  # here the mass off the row may take either label
+    on_the_row: dict[str, Callable[[Sampler], Curve]] = {
+        "transductive": partial(on_a_row, row, setting),
+        "sound": partial(sound_curve, row, setting, transductive=on_a_row),
+    }
+    instance = replace(instance, certifiers={**instance.certifiers, **on_the_row})
     if not marginal.is_uniform:
         return replace(instance, landmarks=(rare,))
     return replace(instance, predicted=predicted, paper_bound=paper_bound(beta), landmarks=(rare,))
@@ -67,7 +78,8 @@ def _sparse(setting: Setting) -> Instance:
     rare = minority_size(n, _beta("sparse", setting))
     certifiers = {"repeat": partial(repeat_curve, Repeat(n, rare), marginal)}
     instance = _instance("sparse", weight_class_of(n, [range(rare + 1)]), setting, 16 * rare, certifiers)
-    predicted = {(learner, "repeat"): 2.0 * (learner == "oig") for learner in LEARNERS if marginal.is_uniform}
+    exponents = {"majority": 0.0, "erm": 0.0, "oig": 2.0, "leave-most-out": 2.0} if marginal.is_uniform else {}
+    predicted = {(learner, certifier): exponent for learner, exponent in exponents.items() for certifier in _BIRTHDAY}
     return replace(instance, predicted=predicted, landmarks=(rare,))
 
 
@@ -112,7 +124,7 @@ def _instance(
 
 _ALLOWS = ("marginal", "family")
 MINORITY = Problem(_minority, ("n", "beta"), _ALLOWS, LEARNERS, ("paper", "repeat"))
-SPARSE = Problem(_sparse, ("n", "beta"), _ALLOWS, LEARNERS, ("repeat",))
+SPARSE = Problem(_sparse, ("n", "beta"), _ALLOWS, LEARNERS, ("sound", "floor"))
 SINGLETONS = Problem(_singletons, ("n",), _ALLOWS, LEARNERS)
 PARITY = Problem(partial(_periodic, "parity", 2), ("n",), _ALLOWS, LEARNERS)
 CUBE = Problem(partial(_periodic, "cube", 1), ("n",), _ALLOWS, LEARNERS)

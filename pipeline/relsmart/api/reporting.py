@@ -13,14 +13,14 @@ from relsmart.api.reading import load
 from relsmart.figures import gallery
 from relsmart.figures.canvas import describe
 from relsmart.figures.plots import HAS_SLOPE
-from relsmart.model.schemas import FIT_KEY
+from relsmart.model.schemas import FIT_KEY, NOT_A_CERTIFIER
 from relsmart.store import records
 from relsmart.store.manifest_file import run_command
 from relsmart.store.storage import FolderLike, Storage
 from relsmart.store.stored_tables import shortfall
 from relsmart.tables import summary
 from relsmart.tables.results import Results
-from relsmart.values.display import Table, fixed, places, size, span
+from relsmart.values.display import Table, fixed, places, ratio_range, size, size_range, span
 from relsmart_core.errors import InputError
 
 REPORT = "report.html"
@@ -64,7 +64,7 @@ def report(folder: FolderLike) -> str:
 def finding(results: Results) -> str:
     """The main result, in one sentence."""
     so_far = "So far, with the sweep unfinished: " if results.cells_left else "Finding: "
-    clauses = [*_unsound(results), *(_blowups(results) or _largest_need(results))]
+    clauses = [*_unsound(results), *(_blowups(results) or _largest_need(results)), *_true_blowup(results)]
     cells = len(results.errors) + len(results.certificates)
     unfound = ", and no crossing was found" if summary.searches(results) else " at the given values of m"
     return so_far + ("; ".join(clauses) or f"{cells:,} cell(s) were measured{unfound}") + "."
@@ -76,7 +76,7 @@ def _unsound(results: Results) -> list[str]:
 
 
 def _blowups(results: Results) -> list[str]:
-    fits = results.fits
+    fits = results.fits.filter(pl.col("soundness") != NOT_A_CERTIFIER)
     sloped = fits.filter(HAS_SLOPE).sort("lo", maintain_order=True)
     settled, drifting = sloped.filter(status="ok"), fits.filter(status="drifting")
     slacks = results.crossings.drop_nulls("slack").filter(pl.col("soundness") != "unsound")
@@ -103,6 +103,25 @@ def _blowups(results: Results) -> list[str]:
             "neither sample need grows with n"
         )
     return clauses
+
+
+def _true_blowup(results: Results) -> list[str]:
+    """The one with the largest ratio, by its lower end. A learner whose error is only a bound comes last."""
+    rows = summary.at_the_largest_n(results.true_blowups)
+    if rows.is_empty():
+        return []
+    row = rows.sort(pl.col("bound") == "none", "ratio_lo", maintain_order=True).row(-1, named=True)
+    notes = [row["method"]]
+    if row["status"] == "ok":
+        slope = span(row["exponent_lo"], row["exponent_hi"])
+        notes.append(f"from n = {size(row['n_min'])} on, the slope of one need against the other lies in {slope}")
+    if row["bound"] != "none":
+        notes.append(f"the learner's error is only bounded, so these are the figures {summary.SLOPE_OF[row['bound']]}")
+    return [
+        f"on {_named(row, 'instance', 'n', 'beta', 'parameters')}, the best possible certifier needs "
+        f"{size_range(row['m_best_lo'], row['m_best_hi'])} samples, and {row['learner']} "
+        f"{ratio_range(row['ratio_lo'], row['ratio_hi'])} times as many ({'; '.join(notes)})"
+    ]
 
 
 def _exponent(fit: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """Plots of results, on Matplotlib axes."""
 
+from relsmart.figures.frontier import plot_frontier
 from relsmart.figures.plots import (
     plot_blowup,
     plot_curves,
@@ -14,6 +15,7 @@ __all__ = [
     "plot_blowup",
     "plot_curves",
     "plot_exponents",
+    "plot_frontier",
     "plot_history",
     "plot_local_slopes",
     "plot_need",

@@ -9,7 +9,9 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from relsmart.figures import plots
+from relsmart.figures.along import numeric_axes
 from relsmart.figures.canvas import describe, make_room, new_figure, print_style, render
+from relsmart.figures.frontier import frontier_panels, plot_frontier
 from relsmart.model.schemas import SERIES
 from relsmart.tables.results import Results
 
@@ -48,9 +50,18 @@ def sections(results: Results) -> list[Section]:
             "Each point is one size n. The solid line is the fit over the larger sizes, and the legend gives its "
             "slope; it is dotted if that is no exponent. The brackets of both crossings are drawn, and are often "
             "smaller than the markers. On the line of m itself there is no blowup, and against a sound certifier "
-            "OIG stays under the ceiling of Theorem 3.2.",
+            "OIG stays under the ceiling of Theorem 3.2. A grey band runs from floor's crossing to a sound certifier's, "
+            "so it holds that of the best possible certifier; it is a thin line where they agree.",
             plots.plot_blowup,
             paired,
+        ),
+        Section(
+            "frontier",
+            "Labels against points",
+            "At the largest n, the draws that each learner needs when only so many are labelled. A cross marks a "
+            "budget with which the search found that no number of draws brings the curve down.",
+            plot_frontier,
+            frontier_panels(results),
         ),
         Section(
             "ratio",
@@ -70,10 +81,10 @@ def sections(results: Results) -> list[Section]:
         ),
         Section(
             "exponents",
-            "Exponent against β",
+            "Exponent against β or a parameter",
             "Bars are 95% intervals for the slope over the sizes fitted, and are often smaller than the markers.",
             plots.plot_exponents,
-            _panels(fits.filter(plots.HAS_SLOPE).drop_nulls("beta"), SERIES[:2], goal=True),
+            _exponent_panels(fits.filter(plots.HAS_SLOPE)),
         ),
         Section(
             "local-slopes",
@@ -85,7 +96,7 @@ def sections(results: Results) -> list[Section]:
         Section(
             "curves",
             "Learning curves",
-            "At the largest n, with 95% intervals. A search's probes stop once they are clearly on one side of "
+            "At the largest n, with 95% intervals, or the ends of a cell that is a bracket. A search's probes stop once they are clearly on one side of "
             "the threshold, so some intervals are wide. Lines only join the points. A certificate must come down "
             "to the level, and an error to α·level + η.",
             plots.plot_curves,
@@ -126,6 +137,12 @@ def blowup_png(results: Results) -> bytes:
         return render(figure, "png", dpi=150)
 
 
+def _exponent_panels(fits: pl.DataFrame) -> list[dict[str, Any]]:
+    """One for each instance that has a β or a numeric parameter."""
+    panels = _panels(fits, SERIES[:2], goal=True)
+    return [where for where in panels if numeric_axes(fits.filter(**where))]
+
+
 def _paired(results: Results) -> list[dict[str, Any]]:
     return _panels(results.crossings.filter("fitted"), SERIES, goal=True)
 
@@ -136,4 +153,5 @@ def _panels(rows: pl.DataFrame, keys: Any, *, goal: bool = False) -> list[dict[s
 
 def is_drawing(name: str) -> bool:
     """Whether a file's name is one that `draw` gives."""
-    return bool(re.fullmatch(r"(blowup|ratio|need|exponents|local-slopes|curves|history)-\d+\.(pdf|svg|png)", name))
+    kinds = "blowup|frontier|ratio|need|exponents|local-slopes|curves|history"
+    return bool(re.fullmatch(rf"({kinds})-\d+\.(pdf|svg|png)", name))

@@ -11,9 +11,10 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
+from relsmart.figures.along import along, numeric_axes
 from relsmart.figures.canvas import GUIDE, logarithmic
 from relsmart.figures.legend import Panel, Series
-from relsmart.model.schemas import FIT_KEY, SOUNDNESS
+from relsmart.model.schemas import FIT_KEY, NOT_A_CERTIFIER, SOUNDNESS, TRUE_BLOWUP_KEY
 from relsmart.tables.picking import select
 from relsmart.tables.results import Results
 from relsmart.tables.summary import CAVEATS, SLOPE_OF
@@ -30,14 +31,19 @@ _DASHES, _DOTS, _DASH_DOTS = (0, (4, 3)), (0, (1, 2)), (0, (5, 1.5, 1, 1.5))
 _PREDICTED: dict[str, Any] = {"color": "black", "linewidth": 0.5, "linestyle": _DASHES, "label": "predicted"}
 _GUIDE: dict[str, Any] = {"color": GUIDE, "linewidth": 0.7, "zorder": 0}
 _CROSS: dict[str, Any] = {"color": "black", "linestyle": "none", "marker": "x", "ms": 4.5, "mew": 0.6, "zorder": 4}
+_BAND: dict[str, Any] = {"color": "#CFCFCF", "linewidth": 2.5, "zorder": -1, "label": "best possible certifier"}
 _CEILING = "Theorem 3.2: e·m²/η"
 
 
 def plot_blowup(
     results: Results, ax: Axes | None = None, *, color: Any = None, label: str | None = None, **where: Any
 ) -> Axes:
-    """`m_learned` against `m_certified`, with each fit and its prediction, m itself, and Theorem 3.2's ceiling."""
+    """`m_learned` against `m_certified`, with each fit and its prediction, m itself, and Theorem 3.2's ceiling.
+
+    With a sound certifier, `floor` is drawn as the edge of a band, in which the best possible certifier lies.
+    """
     rows = select(_with_fits(results).filter(_BOTH_CROSS), where, "pair of crossings")
+    rows, bands = _with_bands(results, rows)
     panel = Panel(results, ax, color, label)
     ax = panel.ax
     logarithmic(ax, "xy")
@@ -55,6 +61,9 @@ def plot_blowup(
             ax.plot(ends, heights, color=series.get_color(), linewidth=1.1, linestyle=stroke)
             if part["predicted"][0] is not None:
                 ax.plot(x[[0, -1]], _line(centre, part["predicted"][0], x[[0, -1]]), **_PREDICTED)
+    for band in bands:
+        ends = band["m_best_lo"], band["m_best_hi"]
+        ax.fill_betweenx((band["m_learned_lo"].sqrt() * band["m_learned_hi"].sqrt()), *ends, **_BAND)
     _draw_guides(ax, rows.drop_nulls("ceiling")["eta"].unique().sort().to_list())
     ax.set(xlabel="samples to certify, m", ylabel="samples to learn")
     return panel.finish(*_SETTING)
@@ -69,34 +78,48 @@ def plot_ratio(
         ratio_lo=pl.col("m_learned_lo") / pl.col("m_certified_hi"),
         ratio_hi=pl.col("m_learned_hi") / pl.col("m_certified_lo"),
     )
+    rows, bands = _with_bands(results, rows)
     panel = Panel(results, ax, color, label)
     logarithmic(panel.ax, "xy")
     for series, part in panel.split(rows, FIT_KEY):
         _state_the_fit(series, part)
         _curve(panel.ax, series, part, "n", "ratio")
+    for band in bands:
+        panel.ax.fill_between(band["n"], band["ratio_lo"], band["ratio_hi"], **_BAND)
     panel.ax.set(xlabel="points n", ylabel="samples to learn / samples to certify")
     return panel.finish(*_SETTING)
 
 
 def plot_exponents(
-    results: Results, ax: Axes | None = None, *, color: Any = None, label: str | None = None, **where: Any
+    results: Results,
+    ax: Axes | None = None,
+    *,
+    against: str | None = None,
+    color: Any = None,
+    label: str | None = None,
+    **where: Any,
 ) -> Axes:
-    """The exponent against β, with the prediction and the paper's bound."""
-    rows = select(_exponents(results.fits).drop_nulls("beta"), where, "exponent with a β")
+    """The exponent against β or a numeric parameter, with the prediction and the paper's bound.
+
+    By default `against` is the first of those that varies.
+    """
+    rows = select(_exponents(results.fits), where, "exponent")
+    against = against or next(iter(numeric_axes(rows)), "beta")
+    rows = along(rows, against)
     panel = Panel(results, ax, color, label)
     ax = panel.ax
-    for series, part in panel.split(rows, [key for key in FIT_KEY if key != "beta"]):
+    for series, part in panel.split(rows, [key for key in FIT_KEY if key != against]):
         series.set_linestyle("none")
-        _slopes(ax, series, part, "beta")
+        _slopes(ax, series, part, "x")
         if part["predicted"].is_not_null().any():
-            ax.plot(part["beta"], part["predicted"], marker="_", **_PREDICTED)
+            ax.plot(part["x"], part["predicted"], marker="_", **_PREDICTED)
     bound = rows.drop_nulls("paper_bound").unique("beta").sort("beta")
-    if len(bound):
+    if len(bound) and against == "beta":
         ax.plot(bound["beta"], bound["paper_bound"], marker=".", label="the paper's 2 − 14β", **_GUIDE)
     first, last = ax.dataLim.intervalx
     ax.xaxis.set_major_locator(FixedLocator([first]) if first == last else MaxNLocator(5))
-    ax.set(xlabel="β", ylabel="exponent")
-    return panel.finish("instance")
+    ax.set(xlabel="β" if against == "beta" else against.replace("$", r"\$"), ylabel="exponent")
+    return panel.finish(*(key for key in _SETTING if key != against))
 
 
 def plot_local_slopes(
@@ -120,9 +143,9 @@ def plot_local_slopes(
 def plot_curves(
     results: Results, ax: Axes | None = None, *, color: Any = None, label: str | None = None, **where: Any
 ) -> Axes:
-    """Errors and certificates against m, with 95% intervals and the crossings. By default, at the largest n."""
+    """Errors and certificates against m, with intervals or brackets, and the crossings. By default, at the largest n."""
     certificates = results.certificates.rename({"rate": "error"}).with_columns(
-        learner=pl.format("certificate {}", "certifier")
+        learner=pl.when(soundness=NOT_A_CERTIFIER).then("certifier").otherwise(pl.format("certificate {}", "certifier"))
     )
     rows = select(pl.concat([results.errors, certificates], how="diagonal").drop_nulls("error"), where, "cell")
     rows = rows.filter(pl.col("n") == pl.col("n").max()).rename({"lo": "error_lo", "hi": "error_hi"})
@@ -137,7 +160,8 @@ def plot_curves(
         ends = [end for end in (*earlier, *_extent(rows)) if end > 0]
         ax.set_xlim(min(ends), max(ends))
     for series, part in panel.split(rows, ("problem", *_SETTING, "n", "learner")):
-        series.caveats += [f"{kind} bound" for kind in part["bound"].unique().sort() if kind != "none"]
+        if part["soundness"][0] != NOT_A_CERTIFIER:  # its own caveat says more
+            series.caveats += [f"{kind} bound" for kind in part["bound"].unique().sort() if kind != "none"]
         series.set_linestyle("solid" if part["certifier"][0] is None else "dotted")
         _curve(ax, series, part, "m", "error")
     _draw_crossings(ax, results.crossings, rows)
@@ -187,6 +211,16 @@ def plot_history(
 def _with_fits(results: Results) -> pl.DataFrame:
     fits = results.fits.select(*FIT_KEY, "exponent", "predicted", verdict="status", fit_bound="bound")
     return results.crossings.join(fits, on=FIT_KEY, nulls_equal=True, maintain_order="left")
+
+
+def _with_bands(results: Results, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
+    """The true blowups of these crossings, and the crossings without those of `floor` that a band stands for."""
+    key, is_floor = [*TRUE_BLOWUP_KEY, "n"], pl.col("soundness") == NOT_A_CERTIFIER
+    bands = results.true_blowups.join(rows.filter(is_floor), key, "semi", nulls_equal=True, maintain_order="left")
+    bands = bands.join(rows.filter(~is_floor), key, "semi", nulls_equal=True, maintain_order="left")
+    replaced = rows.filter(is_floor).join(bands, TRUE_BLOWUP_KEY, "semi", nulls_equal=True)
+    rows = rows.join(replaced, FIT_KEY, "anti", nulls_equal=True, maintain_order="left")
+    return rows, bands.partition_by(TRUE_BLOWUP_KEY, maintain_order=True)
 
 
 def _extent(rows: pl.DataFrame) -> tuple[float, float]:

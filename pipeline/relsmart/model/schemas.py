@@ -61,17 +61,34 @@ FITS = pl.Schema(
 )
 HISTORY = pl.Schema({"run": pl.Int64(), "finished": pl.Datetime("us", "UTC"), "rounds": pl.Int64(), **FITS})
 
+TRUE_BLOWUPS = pl.Schema(
+    _INSTANCE
+    | _columns(_NUMBER, "n beta")
+    | _PAIR
+    | _columns(_NUMBER, "m_best_lo m_best_hi m_learned_lo m_learned_hi ratio_lo ratio_hi exponent_lo exponent_hi")
+    | {"fitted": pl.Boolean()}
+    | _QUALITY
+    | _PARAMETERS
+)
+"""Derived from the other tables on demand, and not stored."""
+
 METHODS = ("exact", "literal", "profile", "asymptotic")
 """From the strongest to the weakest."""
 
-SOUNDNESS = ("proved", "family-only", "assumed", "unproved", "unsound")
-"""From the best founded to the worst."""
+NOT_A_CERTIFIER = "not-a-certifier"
+"""What the column `soundness` says of `floor`."""
+
+SOUNDNESS = (NOT_A_CERTIFIER, "proved", "family-only", "assumed", "unproved", "unsound")
+"""After the first, from the best founded to the worst."""
 
 SERIES = ("problem", "instance", "beta", "parameters")
 """The columns that, with n, tell one instance from another."""
 
 FIT_KEY = (*SERIES, "learner", "certifier", "level", "alpha", "eta")
 """The columns that tell one fit from another. With n, they tell one crossing from another."""
+
+TRUE_BLOWUP_KEY = tuple(column for column in FIT_KEY if column != "certifier")
+"""The columns that, with n, tell one true blowup from another."""
 
 NO_CERTIFICATES, NO_CROSSINGS, NO_FITS, NO_HISTORY = map(pl.Schema.to_frame, (CERTIFICATES, CROSSINGS, FITS, HISTORY))
 """Tables with no rows. Cloning one is far quicker than building it, which shows in a loop over tiny specs."""

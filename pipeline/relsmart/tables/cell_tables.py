@@ -8,6 +8,7 @@ from relsmart.model import schemas
 from relsmart.model.ledger import Cell
 from relsmart.model.manifest import Manifest
 from relsmart.tables.estimates import Estimates
+from relsmart.tables.ordering import sorted_rows
 from relsmart.tables.soundness import Soundness
 
 _TITLES = {"subject": pl.String, "problem": pl.String, "instance": pl.String, "n": pl.Float64}
@@ -39,7 +40,7 @@ def labelled_cells(manifest: Manifest, estimates: Estimates, failed: Collection[
         cells = pl.concat([cells.join(broken, on=["subject", "m"], how="anti"), broken], how="diagonal")
     titles = pl.DataFrame(list(curves), schema=_TITLES, orient="row")
     cells = cells.join(titles, on="subject", maintain_order="left")
-    return cells.sort(*schemas.SERIES, "n", "name", "m", maintain_order=True)
+    return sorted_rows(cells, (*schemas.SERIES, "n", "name", "m"))
 
 
 def errors_table(cells: pl.DataFrame) -> pl.DataFrame:

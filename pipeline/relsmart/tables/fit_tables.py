@@ -15,7 +15,8 @@ from relsmart.model.ledger import Cell
 from relsmart.model.manifest import Comparison, CurveRecord, InstanceRecord, Manifest, group_into_fits
 from relsmart.specs.spec import Goal
 from relsmart.tables.estimates import Estimates
-from relsmart.tables.soundness import Soundness
+from relsmart.tables.ordering import sorted_rows
+from relsmart.tables.soundness import Soundness, is_floor
 from relsmart.tables.verdicts import Verdict, judge_fit
 from relsmart.values.display import size as show
 from relsmart_core.claims import theorems
@@ -79,22 +80,23 @@ def fit_tables(
         if labels["certifier"] is not None:
             fits.append(labels | _fit_row(sizes, rows, labels))
     return (
-        pl.DataFrame(crossings, schema=schemas.CROSSINGS).sort(*schemas.FIT_KEY, maintain_order=True),
-        pl.DataFrame(fits, schema=schemas.FITS).sort(schemas.FIT_KEY),
+        sorted_rows(pl.DataFrame(crossings, schema=schemas.CROSSINGS), schemas.FIT_KEY),
+        sorted_rows(pl.DataFrame(fits, schema=schemas.FITS), schemas.FIT_KEY),
     )
 
 
 def _size(comparison: Comparison, finder: "_Finder", soundness: Mapping[str, Soundness]) -> _Size:
     instance, learner, certifier, goal = comparison
-    unrestricted = certifier is not None and not certifier.restricted
+    unrestricted = certifier is not None and not certifier.restricted and not is_floor(certifier)
+    applies = unrestricted and instance.labels is None
     at_most_oig = learner.built_in and learner.name in theorems.AT_MOST_OIG
     return _Size(
         instance,
         finder.crossing(instance, certifier, goal.level) if certifier else None,
         finder.crossing(instance, learner, goal.threshold),
         soundness[certifier.id] if certifier else None,
-        has_ceiling=unrestricted and goal.eta > 0 and goal.alpha >= e - 1e-9,
-        is_bound=unrestricted and at_most_oig and theorems.ceiling_binds(level=goal.level, threshold=goal.threshold),
+        has_ceiling=applies and goal.eta > 0 and goal.alpha >= e - 1e-9,
+        is_bound=applies and at_most_oig and theorems.ceiling_binds(level=goal.level, threshold=goal.threshold),
     )
 
 
@@ -128,8 +130,8 @@ class _Finder:
             status = _missed(instance, curve, last) if probes.get(last, ABOVE) == ABOVE else "undecided"
         elif found.hi > 1 and set(probes.values()) == {BELOW}:
             status = "below-grid"
-        elif lo[-1] >= threshold * (1 - TIE) and ABOVE in probes.values():  # perhaps a limit that it never reaches
-            found, status = Bracket(found.lo, None), "undecided"
+        elif lo[-1] >= threshold * (1 - TIE) and ABOVE in probes.values() and not curve.constant_past_reach:
+            found, status = Bracket(found.lo, None), "undecided"  # perhaps a limit that it never reaches
         methods, bounds, trials = (column[rows] for column in self._columns)
         status = "failed" if counted is None else "partial" if curve.id in self._incomplete else status
         detail = None
@@ -137,12 +139,17 @@ class _Finder:
             detail = (
                 f"At n = {show(float(instance.n))}, the method for {curve.name} ran out at m = {show(curve.reach)}."
             )
+        elif status == "not-learned" and curve.constant_past_reach and curve.reach in probes:
+            detail = (
+                f"The curve of {curve.name} never comes down: it is constant from m = {show(curve.reach)} on, "
+                "where the labels end."
+            )
         return Crossing(found, status, set(methods), set(bounds), sum(trials), detail)
 
 
 def _missed(instance: InstanceRecord, curve: CurveRecord, last: int) -> str:
     """The status of a curve that is still above its threshold at the last m tried."""
-    if curve.reach <= last < min(_FAR_ENOUGH * instance.horizon, MAX_M):
+    if not curve.constant_past_reach and curve.reach <= last < min(_FAR_ENOUGH * instance.horizon, MAX_M):
         return "out-of-reach"
     return "not-learned" if curve.role == "learner" else "not-certified"
 
@@ -184,7 +191,7 @@ def _fit_row(sizes: list[_Size], rows: list[dict[str, Any]], labels: dict[str, A
     return {
         **dict(zip(("exponent", "lo", "hi"), slope or (), strict=False)),
         "predicted": predicted,
-        "paper_bound": instance.paper_bound if predicted else None,
+        "paper_bound": instance.paper_bound if predicted and soundness.word != schemas.NOT_A_CERTIFIER else None,
         "n_min": rows[fit.used[0]]["n"] if fit.used else None,
         "n_max": rows[fit.used[-1]]["n"] if fit.used else None,
         "sizes": len(fit.used),

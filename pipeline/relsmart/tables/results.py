@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -10,6 +11,7 @@ from relsmart.model.failures import Failure
 from relsmart.model.schemas import ResultTables
 from relsmart.tables import summary
 from relsmart.tables.picking import pick, pickable
+from relsmart.tables.true_blowup import true_blowups
 from relsmart_core.errors import InputError, unknown
 
 TABLES = ("errors", "certificates", "crossings", "fits")
@@ -37,6 +39,11 @@ class Results(ResultTables):
     failures: tuple[Failure, ...]
     cells_left: int
     rounds: int
+
+    @cached_property
+    def true_blowups(self) -> pl.DataFrame:
+        """Each learner against the best possible certifier, as ranges. It takes `floor` and a sound certifier."""
+        return true_blowups(self)
 
     def where(self, /, **values: Any) -> "Results":
         """The rows with these values, or with one of a list: ``results.where(learner="oig", beta=[0.1, 0.2])``.

@@ -1,5 +1,6 @@
 """What is known of each certifier's soundness: from a proof, or from the folder's own numbers."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from math import isinf
@@ -8,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from relsmart.model.manifest import CurveRecord, InstanceRecord, Manifest
+from relsmart.model.schemas import NOT_A_CERTIFIER
 from relsmart.tables.estimates import Estimates
 from relsmart.values.display import size
 from relsmart_core.claims import theorems
-from relsmart_core.protocols import Floats
+from relsmart_core.protocols import Family, Floats
 
 _ROUNDING = 1e-6
 """An exact value can be off by this much, as a linear program's is."""
@@ -24,21 +26,29 @@ class Soundness(NamedTuple):
     detail: str | None = None
 
 
+def is_floor(curve: CurveRecord) -> bool:
+    """Whether it is the lower bound on all certifiers. A plug-in of that name vouches for a learner, and is not."""
+    return curve.role == "certifier" and curve.name == theorems.FLOOR and curve.certifies is None
+
+
 def judge_soundness(manifest: Manifest, estimates: Estimates) -> dict[str, Soundness]:
     """The soundness of every certifier, by its curve's id."""
-    learners: dict[object, set[CurveRecord]] = defaultdict(set)
+    witnesses: dict[object, set[CurveRecord]] = defaultdict(set)
     for sweep in manifest.sweeps:
         for instance in sweep.instances:
-            learners[instance.series, instance.n].update(instance.learners)
+            witnesses[instance.series, instance.n].update(instance.learners, filter(is_floor, instance.certifiers))
     found: dict[str, Soundness] = {}
     for sweep in manifest.sweeps:
         certifiers = [(instance, curve) for instance, curve in sweep.curves() if curve.role == "certifier"]
         refuted: dict[object, Soundness] = {}
         for instance, curve in certifiers:
-            stated = _stated(instance, curve)
-            found.setdefault(curve.id, stated)
-            rivals = sorted(learners[instance.series, instance.n], key=lambda learner: learner.name)
-            if proof := next(_refutations(estimates, curve, rivals, family=stated.word == "family-only"), None):
+            stated = _stated(instance, curve, sweep.source.get("family"))
+            found.setdefault(curve.id, _under_a_budget(stated, instance.labels))
+            if is_floor(curve):
+                continue
+            rivals = sorted(witnesses[instance.series, instance.n], key=lambda witness: witness.name)
+            proofs = _refutations(estimates, curve, rivals, family=stated.word == "family-only", labels=instance.labels)
+            if proof := next(proofs, None):
                 where = f"{curve.name} is unsound: on {instance.label} at n = {size(float(instance.n))}"
                 refuted.setdefault(_on_every_marginal(instance, curve), Soundness("unsound", f"{where}, {proof}."))
         for instance, curve in certifiers:
@@ -51,12 +61,14 @@ def _on_every_marginal(instance: InstanceRecord, certifier: CurveRecord) -> obje
     return instance.n, instance.beta, instance.parameters, certifier.name
 
 
-def _stated(instance: InstanceRecord, certifier: CurveRecord) -> Soundness:
+def _stated(instance: InstanceRecord, certifier: CurveRecord, family: Family) -> Soundness:
     """What is known before anything is measured."""
+    if is_floor(certifier):
+        return Soundness(NOT_A_CERTIFIER)
+    if certifier.built_in and theorems.sound_on_every_marginal(certifier.name, family):
+        return Soundness("proved")
     if certifier.restricted or (certifier.built_in and certifier.name in theorems.SOUND_ON_A_FAMILY):
         return Soundness("family-only")
-    if certifier.built_in and certifier.name in theorems.ALWAYS_SOUND:
-        return Soundness("proved")
     if certifier.built_in and certifier.name == "paper" and instance.beta is not None:
         start = theorems.paper_sound_from(instance.problem, instance.beta)
         if instance.n >= start:
@@ -66,15 +78,30 @@ def _stated(instance: InstanceRecord, certifier: CurveRecord) -> Soundness:
     return Soundness("assumed")
 
 
+def _under_a_budget(stated: Soundness, labels: int | None) -> Soundness:
+    if labels is None or stated.word == NOT_A_CERTIFIER:
+        return stated
+    note = f"It vouches for its learner with all m draws labelled, not for one held to labels = {size(float(labels))}."
+    return stated._replace(detail=f"{stated.detail} {note}" if stated.detail else note)
+
+
+def _fully_labelled(estimates: Estimates, learner: CurveRecord, labels: int | None) -> tuple[list[int], Floats]:
+    """Each m within the label budget, and what the learner's error is at least there."""
+    samples, errors = estimates.at_least(learner.id)
+    count = len(samples) if labels is None else bisect_right(samples, labels)
+    return samples[:count], errors[:count]
+
+
 def _refutations(
-    estimates: Estimates, certifier: CurveRecord, learners: list[CurveRecord], *, family: bool
+    estimates: Estimates, certifier: CurveRecord, witnesses: list[CurveRecord], *, family: bool, labels: int | None
 ) -> Iterator[str]:
-    """Each way in which the measured errors show that the certifier is unsound. The intervals must be apart."""
+    """Each way in which the measured errors or `floor` show that the certifier is unsound. The intervals must be apart."""
     ms, rates = estimates.at_most(certifier.id)
+    learners = [witness for witness in witnesses if witness.role == "learner"]
     for learner in learners:
         vouched = learner.name == certifier.certifies and (learner.built_in or not certifier.built_in)
         if vouched or (learner.built_in and learner.name == theorems.OPTIMAL):
-            samples, errors = estimates.at_least(learner.id)
+            samples, errors = _fully_labelled(estimates, learner, labels)
             error_at = dict(zip(samples, errors.tolist(), strict=True))
             gaps = np.array([error_at.get(m, 0) for m in ms]) - rates
             if len(gaps) and gaps[i := int(gaps.argmax())] > _ROUNDING:
@@ -82,13 +109,24 @@ def _refutations(
                 yield f"{_certificate(ms[i], rates[i])}, where {learner.name} errs {error}"
     for learner in learners:
         if learner.built_in and learner.name in theorems.AT_MOST_OIG and not family and ms:
-            samples, errors = estimates.at_least(learner.id)
+            samples, errors = _fully_labelled(estimates, learner, labels)
             if past := _past_the_ceiling(ms, rates, samples, errors):
                 i, j = past
                 yield (
                     f"{_certificate(ms[i], rates[i])}, yet {learner.name} errs {_at_least(errors[j])} at "
                     f"m = {size(float(samples[j]))}, which Theorem 3.2 rules out"
                 )
+    for witness in witnesses:
+        if is_floor(witness) and witness.built_in and not family:
+            yield from _below_the_floor(ms, rates, *estimates.at_least(witness.id))
+
+
+def _below_the_floor(ms: list[int], rates: Floats, samples: list[int], floors: Floats) -> Iterator[str]:
+    """A certifier may ignore draws, so a floor at one m holds at every smaller m too."""
+    from_here_on = np.maximum.accumulate(np.r_[floors, 0.0][::-1])[::-1]
+    least = from_here_on[[bisect_left(samples, m) for m in ms]]
+    if ms and least[i := int((least - rates).argmax())] - rates[i] > _ROUNDING:
+        yield f"{_certificate(ms[i], rates[i])}, where floor proves that a sound certifier gives {_at_least(least[i])}"
 
 
 def _past_the_ceiling(ms: list[int], rates: Floats, samples: list[int], errors: Floats) -> tuple[int, int] | None:

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from statistics import median_low
 from typing import Any
 
 import polars as pl
 
-from relsmart.model.schemas import SERIES, ResultTables
-from relsmart.values.display import MISSING, Number, Table, fixed, places, size, size_range, span
+from relsmart.model.schemas import NOT_A_CERTIFIER, SERIES, TRUE_BLOWUP_KEY, ResultTables
+from relsmart.tables.true_blowup import true_blowups
+from relsmart.values.display import MISSING, Number, Table, fixed, places, ratio_range, size, size_range, span
 from relsmart.values.parameters import in_words
+from relsmart_core.claims.theorems import OPTIMAL
 
 Row = Mapping[str, Any]
 MOST_ROWS = 60
@@ -22,6 +25,7 @@ MEANINGS = {
     "lower": "only a lower bound",
     "upper": "only an upper bound",
     "mixed": "rests on bounds that point both ways",
+    NOT_A_CERTIFIER: "floor is a lower bound on every sound certifier, so each needs at least its samples",
     "family-only": "the certifier is sound only on a family of marginals, and Theorem 3.2 assumes all of them",
     "assumed": "the certifier is a plug-in, whose soundness is taken on trust",
     "unproved": "the paper's proof that its certifier is sound needs a larger n",
@@ -42,6 +46,7 @@ SLOPE_OF = {"lower": "of a lower bound", "upper": "of an upper bound", "mixed": 
 """What a fit is the slope of, by its column `bound`."""
 
 CAVEATS = {
+    NOT_A_CERTIFIER: "a lower bound on all certifiers",
     "family-only": "sound only on a family",
     "assumed": "soundness assumed",
     "unproved": "not proved sound",
@@ -49,11 +54,26 @@ CAVEATS = {
 }
 """What a sentence or a legend says of a certifier, by its column `soundness`."""
 
+_ENDS = {
+    "95% interval": None,
+    "proved ends": "the quantity itself is proved to lie between them, and the value is the upper one",
+    "bracket": "from a lower bound that fails with chance 1e-9, to the top of the value's 95% interval",
+}
 _USUAL = {"method": "", "bound": "none", "soundness": "proved", "status": "ok"}
 
 
 def tables(results: ResultTables) -> list[Table]:
-    """What answers the spec: its fits, the slack if it sweeps η, and otherwise its cells or its crossings."""
+    """What answers the spec, and then the true blowup, if it is bracketed."""
+    return [*_answers(results), *_true_blowup_tables(results)]
+
+
+def whole_tables(results: ResultTables, name: str) -> list[Table]:
+    """Every row of one table, and after fits or crossings the true blowup, if it is bracketed."""
+    return [whole_table(results, name), *(_true_blowup_tables(results) if name in ("fits", "crossings") else [])]
+
+
+def _answers(results: ResultTables) -> list[Table]:
+    """The fits, the slack if the spec sweeps η, and otherwise its cells or its crossings."""
     found = []
     fitted = results.fits.filter((pl.col("sizes") > 0) | pl.col("status").is_in(["partial", "failed"]))
     if len(fitted):
@@ -118,6 +138,39 @@ def _slope(fit: Row, digits: int) -> str:
     return shown if fit["status"] == "ok" or shown == MISSING else Number(f"({shown})")
 
 
+def at_the_largest_n(blowups: pl.DataFrame) -> pl.DataFrame:
+    """The last row of each true blowup, with `n_min`, the first size that its exponent rests on."""
+    first = pl.col("n").filter("fitted").min().over(TRUE_BLOWUP_KEY)
+    return blowups.with_columns(n_min=first).unique(TRUE_BLOWUP_KEY, keep="last", maintain_order=True)
+
+
+def _true_blowup_tables(results: ResultTables) -> list[Table]:
+    rows = at_the_largest_n(true_blowups(results))
+    if rows.is_empty():
+        return []
+
+    def exponent(row: Row) -> str:
+        shown = span(row["exponent_lo"], row["exponent_hi"])
+        return Number(f"({shown})") if row["status"] != "ok" and isinstance(shown, Number) else shown
+
+    columns: dict[str, Callable[[Row], str]] = {
+        "m_best": lambda row: size_range(row["m_best_lo"], row["m_best_hi"]),
+        "m_learned": lambda row: size_range(row["m_learned_lo"], row["m_learned_hi"]),
+        "m_learned / m_best": lambda row: ratio_range(row["ratio_lo"], row["ratio_hi"]),
+        "exponent": exponent,
+        "from n": lambda row: size(row["n_min"]),
+    }
+    keys = ("instance", "n", "beta", "parameters", "learner", "level", "alpha", "eta")
+    title = "The true blowup, against the best possible certifier"
+    table = _table(title, rows.with_columns(soundness=pl.lit("proved"), detail=None), keys, columns, most=None)
+    notes = ["m_best, the samples that the best possible certifier needs, is between floor's and a sound certifier's."]
+    if rows["exponent_lo"].is_not_null().any():
+        notes.append("An exponent's range holds the slope over the sizes fitted, wherever m_best lies; it is no limit.")
+    if (rows["bound"] != "none").any():
+        notes.append("Where a learner's error is only a bound, so is its ratio, and its exponent is a bound's slope.")
+    return [replace(table, notes=[*notes, *table.notes])]
+
+
 def crossings_table(crossings: pl.DataFrame, most: int | None = MOST_ROWS, title: str = "Samples needed") -> Table:
     def crossing(name: str) -> Callable[[Row], str]:
         return lambda row: size_range(row[f"{name}_lo"], row[f"{name}_hi"]) if row[name] else MISSING
@@ -133,11 +186,20 @@ def cells_table(errors: pl.DataFrame, certificates: pl.DataFrame, most: int | No
     cells = pl.concat([errors.rename({"error": "value"}), certificates.rename({"rate": "value"})], how="diagonal")
     columns: dict[str, Callable[[Row], str]] = {
         "value": lambda row: size(row["value"]) if row["method"] == "exact" else fixed(row["value"], 4),
-        "95% interval": lambda row: MISSING if row["lo"] == row["hi"] else span(row["lo"], row["hi"], 4),
+        **{heading: partial(_ends, heading) for heading in _ENDS},
         "worst target": lambda row: row["worst_target"] or MISSING,
     }
     title = "Worst-case errors and expected certificates" if len(certificates) else "Worst-case errors"
-    return _table(title, cells, ("instance", "n", "beta", "parameters", "learner", "certifier", "m"), columns, most)
+    table = _table(title, cells, ("instance", "n", "beta", "parameters", "learner", "certifier", "m"), columns, most)
+    notes = [f"{heading}: {meaning}." for heading, meaning in _ENDS.items() if meaning and heading in table.header]
+    return replace(table, notes=[*notes, *table.notes])
+
+
+def _ends(heading: str, cell: Row) -> str:
+    """A cell's `lo` and `hi`, under the one heading that says what they are."""
+    sampled_bracket = cell["learner"] == OPTIMAL and cell["certifier"] is None and cell["bound"] == "upper"
+    own = "proved ends" if cell["method"] == "exact" else "bracket" if sampled_bracket else "95% interval"
+    return span(cell["lo"], cell["hi"], 4) if heading == own and cell["lo"] != cell["hi"] else MISSING
 
 
 def _table(

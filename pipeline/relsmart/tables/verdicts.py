@@ -11,7 +11,7 @@ from typing import NamedTuple
 from relsmart.model.blowup import ROUNDING, Fit, Point, ends, rises
 from relsmart.model.brackets import Bracket
 from relsmart.values.display import size
-from relsmart_core.claims.theorems import LARGEST_EXPONENT, OIG
+from relsmart_core.claims.theorems import LARGEST_EXPONENT, OIGS
 from relsmart_core.exponents import Slope, bracketed_slope
 from relsmart_core.protocols import MAX_N
 
@@ -50,7 +50,7 @@ def judge_fit(points: Sequence[Point], fit: Fit, *, bound_learner: str | None = 
     excess = fit.slope.lo - LARGEST_EXPONENT
     if bound_learner and excess > 1e-9:
         limit = f"against a sound certifier, Theorem 3.2 allows {bound_learner} at most {LARGEST_EXPONENT} in the limit"
-        if bound_learner == OIG or excess > _LOGARITHMS:
+        if bound_learner in OIGS or excess > _LOGARITHMS:
             return Verdict("drifting", f"The slope cannot last: {limit}. {_advice(fitted)}")
         return Verdict("ok", f"The excess over {LARGEST_EXPONENT} belongs to these sizes: {limit}.")
     return Verdict("ok")

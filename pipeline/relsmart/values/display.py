@@ -43,8 +43,17 @@ def size_range(lo: float, hi: float) -> str:
     """
     if hi < 1e6:
         return size(lo) if lo == hi else Number(f"{size(lo)} to {size(hi)}")
+    return ratio_range(lo, hi)
+
+
+def ratio_range(lo: float, hi: float) -> str:
+    """A range of positive numbers, rounded outwards to three digits.
+
+    >>> ratio_range(2 / 3, 1234.5), ratio_range(2, 2)
+    ('0.666 to 1240', '2')
+    """
     ends = (Context(3, way).create_decimal(repr(end)) for way, end in ((ROUND_FLOOR, lo), (ROUND_CEILING, hi)))
-    return Number(" to ".join(size(float(end)) for end in ends))
+    return Number(" to ".join(dict.fromkeys(size(float(end)) for end in ends)))
 
 
 def fixed(value: float | None, digits: int = 3) -> str:

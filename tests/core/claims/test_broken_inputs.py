@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from relsmart_core.certifiers import paper
-from relsmart_core.claims import families, final_union, minority, pools, set_system, small_classes, tags, tester
+from relsmart_core.claims import families, final_union, floors, minority, pools, set_system, small_classes, tags, tester
 from relsmart_core.claims.checks import all_claims
 from relsmart_core.classes.set_system import SetSystem
 from relsmart_core.explicit import hamming_ball, orient
@@ -31,6 +31,18 @@ def with_curve(name, value):
         instance = problem.build(setting)
         role = "learners" if name in instance.learners else "certifiers"
         return replace(instance, **{role: getattr(instance, role) | {name: formula(value)}})
+
+    return lambda problem: replace(problem, build=partial(build, problem))
+
+
+def with_more_draws(name, factor):
+    """Breaks a problem, by giving one of its certifiers that many times the draws."""
+
+    def build(problem, setting):
+        instance = problem.build(setting)
+        curve = instance.certifiers[name]("auto")
+        moved = formula(lambda m: curve.prepare(round(factor * m)).values[0])
+        return replace(instance, certifiers=instance.certifiers | {name: moved})
 
     return lambda problem: replace(problem, build=partial(build, problem))
 
@@ -112,6 +124,9 @@ BREAKS = [
     ("Lemma C.3", tester, "paper_certifier", with_fields(start=10**50)),
     ("Lemma C.3, in practice", tester, "paper_certifier", with_fields(start=10**55)),
     ("Equation 4", tester, "paper_certifier", with_fields(start=START // 10)),
+    ("Our result: repeat is optimal", floors, "MINORITY", with_more_draws("floor", 1.03)),
+    ("Our result: repeat is optimal", floors, "MINORITY", with_more_draws("repeat", 0.97)),
+    ("Our result: repeat is optimal", floors, "MINORITY", with_more_draws("repeat", 1.03)),
     ("Lemma E.1", tester, "set_certifier", with_fields(start=10**50)),
 ]
 
@@ -119,7 +134,9 @@ BREAKS = [
 def rows(module):
     rng = np.random.default_rng(0)
     return module.claims(
-        *{small_classes: (), pools: (), final_union: (), tags: (), tester: (N, BETA)}.get(module, (rng, N, BETA))
+        *{small_classes: (), floors: (), pools: (), final_union: (), tags: (), tester: (N, BETA)}.get(
+            module, (rng, N, BETA)
+        )
     )
 
 
