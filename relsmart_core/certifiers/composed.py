@@ -55,7 +55,7 @@ class Composed:
         def both(rng: Generator, sample: Sample) -> Floats:
             densities = [part_density(leaf, sample) for leaf in self._profiles.leaves]
             votes = [self._vote_term(rng, self._profiles, number, sample) for number in self.may_vote]
-            return np.column_stack([*densities, *votes]) / float(m)
+            return np.asarray(np.column_stack([*densities, *votes]) / float(m))
 
         means = self._profiles.experiment_with_coins(m, both).draw(rng, trials).mean(axis=0)
         terms, votes = np.split(means, [len(self.product.parts)])
