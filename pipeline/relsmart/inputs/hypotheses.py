@@ -127,12 +127,12 @@ def _typed_coding(table: Table) -> Coding:
 
 
 def _numbers_points(is_value: text.IsValue, row: text.Row, below: list[text.Row]) -> bool:
-    """Whether a first row of numbers is a header. On two points, 0 and 1 could as well be labels."""
+    """Whether a first row of numbers is a header. On one or two points, 0 and 1 could as well be labels."""
     corner, numbers = text.numbered_cells(row)
     headed = bool(corner) and corner[0].lower() in NAME_HEADINGS
     beneath = zip(numbers, below[0].cells[len(corner) :], strict=False)
     others = sum(not is_value(cell) and (not under or bool(is_value(under))) for cell, under in beneath)
-    if len(numbers) < 2 and not headed:
+    if len(numbers) < 2 and not headed and row.cells != ["0"]:
         return False
     if others:
         plainly_names = others > 1 or headed or is_rising(numbers)

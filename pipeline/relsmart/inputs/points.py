@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from relsmart.inputs import binary, text
-from relsmart.inputs.complaints import key, reading
+from relsmart.inputs.complaints import TEXT, AmbiguityError, key, reading
 from relsmart.inputs.table import (
     MISSING,
     NOTE_HEADINGS,
     Column,
     Table,
     counted,
+    is_numbering,
     is_total,
     mostly,
     number,
@@ -130,6 +131,16 @@ def _without_total(source: Source, table: Table) -> Table:
 def _default_features(source: Source, table: Table) -> list[Column]:
     """Every column but notes, and those that name the rows."""
     named = table.find(source.names) if source.names else None
+    first = table.columns[0]
+    is_bare = source.names is None and first.heading is None and not first.is_index and source.suffix in TEXT
+    if (
+        is_bare
+        and len(table.columns) > 1
+        and len(table) > 2
+        and first.cells[1].isdecimal()
+        and is_numbering(first.cells)
+    ):
+        raise AmbiguityError("Column 1", ("the rows' numbers", key("names", 1)), ("a feature", key("names", False)))
     features = [
         column
         for column in table.columns

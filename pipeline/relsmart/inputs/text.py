@@ -10,7 +10,7 @@ from sys import intern
 from typing import NamedTuple
 
 from relsmart.inputs.complaints import AmbiguityError, key
-from relsmart.inputs.table import MISSING, Column, Table, holds, mostly, number, shortened
+from relsmart.inputs.table import MISSING, Column, Table, holds, is_numbering, mostly, number, shortened
 from relsmart.values.sources import Source
 from relsmart_core.errors import InputError
 
@@ -21,6 +21,7 @@ _SAMPLE_ROWS = 50
 _COMMENT = re.compile(r"#+(\s+|$)|```\w*$")
 _QUOTE_AS_WORD = re.compile(r'^"(?=[\t ]+\d+$)', re.MULTILINE)  # in a list of word counts
 _SPACE_THEN_COMMA = re.compile(r'[^,"]*[^,"\s]\s+\d+,\d+')
+_R_ROW_NAME = re.compile(r'"[1-9]\d*"[\t;,| ][^"]')  # a number in quotes, before a value without
 _PANDAS_UNNAMED = re.compile(r"Unnamed: \d+")
 
 
@@ -43,11 +44,12 @@ IsHeader = Callable[[Row, list[Row]], bool]
 
 
 class Sheet(NamedTuple):
-    """The rows of a text file that are not blank."""
+    """The rows of a text file that are not blank. `has_row_names` says that they start with numbers in R's quotes."""
 
     source: Source
     rows: list[Row]
     separator: str
+    has_row_names: bool
 
     @property
     def sample(self) -> list[Row]:
@@ -70,7 +72,8 @@ def read_sheet(source: Source) -> Sheet:
             rows.append(Row(place, cells, _COMMENT.match(cells[0]) is not None))
     if not rows:
         raise InputError("This file is empty.")
-    return Sheet(source, rows, separator)
+    last_line = text.rstrip().rpartition("\n")[2]
+    return Sheet(source, rows, separator, _R_ROW_NAME.match(last_line) is not None)
 
 
 def _separator(text: str) -> str:
@@ -111,8 +114,9 @@ def sheet_table(sheet: Sheet, is_value: IsValue, is_header: IsHeader, *, footnot
     numbers = [row.number for row in body]
     headings: Sequence[str | None] = [None] * width if header is None else _padded(header.cells, width)
     cells = zip_longest(_padded(body[0].cells, width), *(row.cells for row in body[1:]), fillvalue="")
+    index = 1 if sheet.has_row_names and sheet.source.names is None else None
     columns = [
-        Column(place, "" if _PANDAS_UNNAMED.fullmatch(heading or "") else heading, values, numbers)
+        Column(place, "" if _PANDAS_UNNAMED.fullmatch(heading or "") else heading, values, numbers, place == index)
         for place, (heading, values) in enumerate(zip(headings, cells, strict=False), 1)
         if heading or any(values)
     ]
@@ -124,7 +128,7 @@ class _Layout:
     """What a row of data looks like: how wide it is, and in which columns it has words."""
 
     def __init__(self, sheet: Sheet, is_value: IsValue) -> None:
-        self.is_value = is_value
+        self.sheet, self.is_value = sheet, is_value
         self.data = [row for row in sheet.sample if any(map(is_value, row.cells))]
         if not self.data:
             last = sheet.rows[-1]
@@ -175,14 +179,26 @@ class _Layout:
         if row.is_comment:
             first = _COMMENT.sub("", cells[0], count=1)
             cells = [first, *cells[1:]] if first else cells[1:]
-        names = self.first_column(row)
-        are_names = len(set(names)) == len(names) and (len(names) > 2 or not all(map(self.is_value, names)))
-        if len(cells) == self.length - 1 and (are_names or is_header or names == ["1", "2"]):
+        if len(cells) == self.length - 1 and (is_header or (not row.is_comment and self._names_rows(row))):
             cells = ["", *cells]
         return Row(row.number, cells, row.is_comment)
 
-    def first_column(self, above: Row) -> list[str]:
-        return [row.cells[0] for row in self.data if row.number > above.number]
+    def _names_rows(self, above: Row) -> bool:
+        """Whether the first column names the rows, given a row above it that is one cell short and may be a title."""
+        below = [row for row in self.sheet.rows if row.number > above.number and any(map(self.is_value, row.cells))]
+        names = [row.cells[0] for row in below if not row.is_comment]
+        if not names or len(set(names)) < len(names):
+            return False
+        if self.sheet.has_row_names or not all(map(self.is_value, names)) or names == ["1", "2"]:
+            return True
+        if len(names) > 2 and is_numbering(names):
+            return True
+        short = (["1"], ["0"], ["0", "1"]) if self.sheet.separator == " " else (["1"],)
+        may_be_numbered = all(map(str.isdecimal, names)) if len(names) > 2 else names in short
+        if may_be_numbered and below[0].number == above.number + 1:
+            readings = ("a header above numbered rows", key("header", above.number)), ("a title", key("header", False))
+            raise AmbiguityError(f"Row {above.number}", *readings)
+        return False
 
 
 def _find_header(sheet: Sheet, layout: _Layout, is_header: IsHeader) -> Row | None:
@@ -208,8 +224,6 @@ def _find_header(sheet: Sheet, layout: _Layout, is_header: IsHeader) -> Row | No
     if not any(map(layout.spans, plain)) and len(below) > 1 and is_header(layout.aligned(below[0]), below[1:]):
         return layout.aligned(below[0])
     if not spanning:
-        if plain and sheet.separator == " " and plain[-1].width == layout.width - 1:
-            _check_not_above_index(plain[-1], layout.first_column(plain[-1]), below)
         return None
     *others, header = spanning
     if others and others[-1].number + 1 == header.number and sheet.separator != " " and layout.width > 1:
@@ -224,13 +238,6 @@ def _find_header(sheet: Sheet, layout: _Layout, is_header: IsHeader) -> Row | No
     if header.is_comment:
         return None
     raise header_or_data(header)
-
-
-def _check_not_above_index(title: Row, first_column: list[str], below: list[Row]) -> None:
-    """The numbers of one or two rows, under a header with no corner, look just like data under a title."""
-    if below and below[0].number == title.number + 1 and first_column in (["0"], ["1"], ["0", "1"]):
-        readings = ("a header above numbered rows", key("header", title.number)), ("a title", key("header", False))
-        raise AmbiguityError(f"Row {title.number}", *readings)
 
 
 def header_or_data(row: Row) -> AmbiguityError:

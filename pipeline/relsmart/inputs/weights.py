@@ -149,7 +149,9 @@ def _rejoined(sheet: text.Sheet) -> text.Sheet:
     if sheet.separator == ",":
         if any(row.number + 1 == data[0].number and row.width == 2 for row in sheet.rows):
             return sheet  # a header of two columns
-        if all(row.width == 2 for row in data) and len({row.cells[0] for row in data}) == len(data):
+        has_names = len({row.cells[0] for row in data}) == len(data)
+        has_header = len(data) == 2 and data[0].cells == ["0", "1"]  # as pandas heads two unnamed columns
+        if all(row.width == 2 for row in data) and (has_names or has_header):
             raise AmbiguityError(
                 f"Row {data[0].number}, {lines[data[0].number]!r},",
                 ("one weight with a decimal comma", key("separator", text.ONE_COLUMN)),

@@ -277,6 +277,8 @@ def test_each_key_in_a_refusal_gives_its_reading_of_the_weights(saved, text, rea
         ("name,a,b\nf,1,0\ng,0,1\nTotal,1,1\n", [["10", "01"], ["10", "01", "11"]]),
         (" a b\n0 1 1\n1 0 1\n", [["11", "01"], ["011", "101"]]),
         ("u,v,a\nf,0,1\nf,1,0\ng,0,0\n", [["1", "0", "0"], ["01", "10", "00"]]),
+        ("V1\tV2\n1\t1\t0\n", [["10"], ["110"]]),
+        ("0\n1\n", [["1"], ["0", "1"]]),
         (",a\n0,1\n1,0\n0,0\n", [["1", "0", "0"], ["01", "10", "00"]]),
     ],
 )
@@ -284,6 +286,12 @@ def test_each_key_in_a_refusal_gives_its_reading_of_the_class(saved, text, readi
     path = saved(text)
     matrices = [read_hypotheses(Source(str(path), **key))[0] for key in offered_keys(read_hypotheses, path)]
     assert [["".join(map(str, row)) for row in matrix.astype(int)] for matrix in matrices] == readings
+
+
+@pytest.mark.parametrize("text", ['"1" 1 0\n', '"V1"\t"V2"\n"1"\t1\t0\n', '"","V1","V2"\n"1",1,0\n'])
+def test_the_quotes_of_r_mark_the_number_of_a_single_row(saved, text):
+    assert read_hypotheses(saved(text))[0].tolist() == [[1, 0]]
+    assert read_weights(saved(text)) == (1, 0)
 
 
 def test_any_token_may_be_a_word(saved):

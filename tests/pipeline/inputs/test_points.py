@@ -27,12 +27,19 @@ def read(tmp_path, text, columns=None, **keys):
         ('"a" "b"\n"1" 0.1 20\n"2" 1.5 -3\n"3" 0.1 20\n', "a b"),
         ("# a b\n1.000000000000000056e-01 2e1\n1.5 -3\n0.1 20\n", "a b"),
         ("id,x,y\np,0.1,20\nq,1.5,-3\nr,0.1,20\nTotal,1.7,37\n", "x y"),
+        ("# data\n0.1 20\n1.5 -3\n0.1 20\n", "x1 x2"),
+        ("a,b,note\n0.1,20,\n1.5,-3,odd\n0.1,20,\n", "a b"),
         ("0.1\t20\n1.5\t-3\n0.1\t20\n", "x1 x2"),
     ],
 )
 def test_every_way_of_saving_gives_the_same_rows(tmp_path, text, names):
     found = read(tmp_path, text)
     assert (found.rows.tolist(), found.columns) == (ROWS, tuple(names.split()))
+
+
+@pytest.mark.parametrize("title", ["Title", "# title"])
+def test_a_title_costs_no_column(tmp_path, title):
+    assert read(tmp_path, f"{title}\n0.6,3.4\n1.8,3.5\n3.1,2.8\n").rows.shape == (3, 2)
 
 
 def test_frames_arrays_and_binary_files_agree(tmp_path):
@@ -58,6 +65,8 @@ def test_columns_pick_and_the_summary_names_the_rest(tmp_path):
         ("".join(f"{row}.5,{row % 2}\n" for row in range(12)), "column 2 looks like the label"),
         ("0,1\n1,1\n1,0\n", r"a header \(header = 1\), or data \(header = false\)"),
         ('a,b\n"1,200",1\n300,2\n', "thousands or decimals"),
+        ("0,0.5\n1,0.2\n2,0.7\n", r"numbers \(names = 1\), or a feature"),
+        ("Title\n7,0.5\n3,0.2\n9,0.7\n", r"numbered rows \(header = 1\), or a title"),
         ("a,a\n1,2\n3,4\n", "header"),
         ("a\n9007199254740993\n1\n", "a float cannot hold"),
     ],
