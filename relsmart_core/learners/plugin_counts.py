@@ -44,7 +44,8 @@ def answers(plugin: Any, method: str, profile: PartProfile) -> Floats:
             f"{source} returned the shape {answer.shape} for {trials} trials and {parts} parts; return {shape}, "
             f"or ({trials},). To add up the parts, use sum(axis=1)."
         )
-    return np.broadcast_to(chances(answer, source), shape)
+    answer = chances(answer, source)
+    return answer if answer.shape == shape else np.broadcast_to(answer, shape)
 
 
 def pilot(sampler: PartSampler, m: int) -> PartSample:
@@ -70,10 +71,10 @@ class ProfileCalls:
     def check(self, profile: PartProfile) -> None:
         """Refuse a plug-in whose answer in one trial depends on the others."""
         probe = default_rng(0)  # No result depends on it.
-        ways = self._together, self._apart
+        asked = profile, profile.rows(slice(1)), profile.rows(slice(-1, None))
         with self._coins.drawn_from(probe):
-            (together, apart), tossed = self._coins.watch(lambda: [ask(probe, profile) for ask in ways], probe)
-        if not tossed and not np.allclose(together, apart, rtol=0, atol=1e-9):
+            (every, *ends), tossed = self._coins.watch(lambda: [self._together(probe, some) for some in asked], probe)
+        if not tossed and abs(every[[0, -1]] - np.vstack(ends)).max() > 1e-9:
             raise InputError(
                 f"{self._method} answers a trial differently when it comes with others. Each row of a profile is a "
                 "sample of its own, so reduce over the parts only, as in sum(axis=1)."
@@ -119,7 +120,7 @@ def count_learner_curve(construction: Construction, parts: Sequence[Level], fact
             says_one = ask(sample.labelled(labels[target])).T
             for part, label, unseen in zip(sampler.part_of, labels[target], sample.unseen_mass(), strict=True):
                 row += unseen * (1 - says_one[part] if label else says_one[part])
-        return np.minimum(table.T, 1)
+        return np.minimum(table, 1, out=table).T
 
     def prepare(m: int) -> Experiment:
         calls = ProfileCalls(factory, "predict_unseen")

@@ -18,6 +18,7 @@ from relsmart_core.protocols import Bools, Floats, Ints, Method
 from relsmart_core.sampling.levels import SECONDS_PER_LEVEL, Splitter, level_bias, level_method, occupy
 
 _BATCH_ENTRIES = 2**20
+_NEGLIGIBLE = 1e-17
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,14 +132,14 @@ class PartSample:
         ones = self._by_part([hits if label else None for hits, label in zip(self._hits, labels, strict=True)])
         return LabelledProfile(**vars(self.profile), ones=ones)
 
-    def unseen_mass(self) -> list[Floats]:
+    def unseen_mass(self) -> Sequence[Floats | float]:
         """The mass of each piece that was not drawn. If nobody has seen the repeats, its mean over them serves."""
         return self._unseen_mass or self._mean_unseen_mass
 
     @cached_property
-    def _mean_unseen_mass(self) -> list[Floats]:
+    def _mean_unseen_mass(self) -> list[Floats | float]:
         return [
-            float(piece.mass) * (np.exp(hits * log1p(-1 / piece.points)) if piece.points > 1 else hits == 0)
+            float(piece.mass) * _miss_chance(piece.points, hits)
             for piece, hits in zip(self._sampler.pieces, self._hits, strict=True)
         ]
 
@@ -158,6 +159,13 @@ class PartSample:
                 sums[part] += piece_counts
         sums.flags.writeable = False
         return sums.T
+
+
+def _miss_chance(points: int, hits: Floats) -> Floats | float:
+    """The chance that so many draws on those points all miss a given one."""
+    if hits.max() < _NEGLIGIBLE * points:
+        return 1.0
+    return np.exp(hits * log1p(-1 / points)) if points > 1 else (hits == 0).astype(float)
 
 
 def cut_along(levels: Sequence[Level], parts: Sequence[Level]) -> list[Level]:

@@ -15,9 +15,9 @@ class NearestNeighbour:
     deterministic = True
 
     def fit(self, points: Ints, labels: Ints) -> None:
-        distinct, first = np.unique(points, return_index=True)
-        self.cuts = (distinct[:-1] + distinct[1:]) // 2
-        self.labels = labels[first] if len(first) else np.array([0.5])
+        order = points.argsort()
+        self.cuts = (points[order[:-1]] + points[order[1:]]) // 2
+        self.labels = labels[order] if len(order) else np.array([0.5])
 
     def predict(self, points: Ints) -> NDArray[np.number]:
         return self.labels[self.cuts.searchsorted(points)]

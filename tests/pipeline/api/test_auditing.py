@@ -10,6 +10,7 @@ from relsmart_core.audit import other_rows
 from relsmart_core.audit.suspects import suspects
 from relsmart_core.certifiers.repeat import Repeat
 from relsmart_core.classes.weights import FewWeights, members
+from relsmart_core.constructions import by_weight, product
 from relsmart_core.explicit import expected_errors
 
 REPEAT = Repeat(n=10_000, heavy=100)
@@ -159,3 +160,61 @@ def test_another_row_s_error_is_approached_on_a_listed_union(learner, outside):
 def test_an_audit_takes_one_learner(tmp_path):
     with pytest.raises(relsmart.InputError, match="one learner"):
         relsmart.audit(out=tmp_path, learner=["erm", "oig"], inline=True)
+
+
+class Trusting:
+    """Ignores repeats, so it misses a marginal that is heavy on the rare labels."""
+
+    def certify_profile(self, profile):
+        assert profile.draws.shape[1] == 1
+        return 0.1
+
+
+def test_a_certifier_on_counts_is_caught_at_any_n(tmp_path):
+    spec = {"problem": "minority", "n": 1e100, "beta": 0.5, "m": 10**30 + 1, "precision": 0.05}
+    found = relsmart.audit(spec, tmp_path, certifier=Trusting, inline=True)
+    worst = found.slacks.filter(stage="confirm").sort("slack").row(0, named=True)
+    assert found.violation is not None and (worst["certificate"], worst["error"]) == pytest.approx((0.1, 0.5))
+
+
+def lopsided(n):
+    return product(by_weight(1, [0, 1]), by_weight(1, [0, 1]), masses=[0.75, 0.25])
+
+
+def test_a_learner_keeps_the_construction_s_marginal_while_the_true_one_varies(tmp_path):
+    class Heaviest:
+        """Learns only the point that it is told is heaviest."""
+
+        deterministic = True
+
+        def __init__(self, marginal, n):
+            self.point = marginal.weights(n).argmax()
+
+        def fit(self, points, labels):
+            self.label = labels[points == self.point].max(initial=0)
+
+        def predict(self, points):
+            return self.label * (points == self.point)
+
+    spec = {"problem": lopsided, "n": 1000, "m": 1, "precision": 0.1}
+    found = relsmart.audit(spec, tmp_path, certifier=constant, learner=Heaviest, inline=True)
+    errors = dict(found.slacks.filter(stage="screen").select("marginal", "error").rows())
+    assert [errors[label] for label in ("its own", "uniform on {0}", "uniform on {1}")] == pytest.approx([7 / 16, 0, 1])
+
+
+def test_what_cannot_be_audited_is_refused(tmp_path):
+    spec = {"problem": "thresholds", "n": 2, "m": 1}
+    for keys, message in [
+        ({"certifiers": "floor"}, "not one itself"),
+        ({"certifiers": "best", "family": "subsets"}, 'family = "all"'),
+        ({"certifiers": constant, "labels": 1}, "remove labels"),
+    ]:
+        with pytest.raises(relsmart.InputError, match=message):
+            relsmart.audit(spec | keys, tmp_path, inline=True)
+
+
+def test_the_best_pair_on_every_marginal_survives(tmp_path):
+    spec = {"problem": "thresholds", "n": 2, "m": 1, "family": "all", "precision": 0.1}
+    found = relsmart.audit(spec, tmp_path, certifier="best", inline=True)
+    assert (found.certifier, found.learner, found.violation) == ("best", "best", None)
+    assert found.slacks.filter(stage="screen", marginal="uniform")["certificate"].item() < 0.5
