@@ -61,8 +61,8 @@ class _Choice:
         if self.composed:
             return self.composed.certifier(voting, sampler)
         whole, marginal = self.construction, self.construction.marginal
-        if isinstance(self.part, Listed) or (whole.size is not None and sampler in ("auto", "exact")):
-            return listed_repeat_curve(whole.listed("sound"))
+        if isinstance(self.part, Listed) or (self.part.size is not None and sampler in ("auto", "exact")):
+            return listed_repeat_curve(self.part.listed("sound").under(marginal))
         by_levels = sampler == "auto" and marginal.has_levels
         return repeat_curve(Repeat(whole.n, heavy_points(self.part)), marginal, "profile" if by_levels else sampler)
 

@@ -1,0 +1,58 @@
+"""`sound` and `transductive` from end to end: the exponents of constructions, and audits."""
+
+import tomllib
+
+import pytest
+
+import relsmart
+from relsmart_core.certifiers.transductive import transductive_certificate
+from relsmart_core.constructions import by_weight, power, product
+
+SIZES = [1e60, 1e80, 1e100]
+
+
+def two_parts(n, gamma):
+    rare, free = power(n, 0.8), power(n, gamma)
+    return product(by_weight(n, [0, rare, n - rare]), by_weight(free, range(free + 1)), masses=[0.7, 0.3])
+
+
+def exponents(spec):
+    fits = relsmart.evaluate(spec | {"n": SIZES, "certifiers": "sound", "blowup": {"tolerance": 0.2}}).fits
+    assert set(fits["status"]) == {"ok"}
+    return fits.sort("parameters", "learner")["exponent"].to_list()
+
+
+def test_two_parts_has_the_exponents_of_its_harder_part_to_certify():
+    spec = {"problem": two_parts, "parameters": {"gamma": [0.3, 0.5]}, "learners": "oig"}
+    assert exponents(spec) == pytest.approx([2, 1.6], abs=0.01)
+
+
+def test_the_preset_separates_erm_from_oig():
+    preset = tomllib.loads(relsmart.init("constructions"))
+    rows, pair = preset.pop("sweep")
+    assert exponents(preset | pair) == pytest.approx([2, 1.5], abs=0.01)
+    assert exponents(preset | rows | {"parameters": {"share": 0.8}, "learners": "oig"}) == pytest.approx([2], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"problem": "thresholds", "n": 3, "m": 2, "certifiers": "transductive"},
+        {"problem": "minority", "n": 10_000, "beta": 0.5, "m": 25, "certifiers": "sound"},
+    ],
+    ids=lambda spec: spec["certifiers"],
+)
+def test_an_audit_finds_no_violation(spec, tmp_path):
+    found = relsmart.audit(spec, tmp_path, inline=True)
+    assert found.violation is None and found.learner == found.vouched_for
+
+
+def test_an_audit_breaks_transductive_shaved_by_a_fifth(tmp_path):
+    """On the cube of 6 points, OIG errs 5/12 after one draw, against a certificate of ½."""
+    cube = by_weight(6, range(7)).listed("the test").hypotheses
+
+    def shaved(points):
+        return 0.8 * transductive_certificate(cube, points)
+
+    spec = {"problem": "cube", "n": 6, "m": 1, "sampler": "exact"}
+    assert relsmart.audit(spec, tmp_path, certifier=shaved, learner="oig", inline=True).violation is not None
