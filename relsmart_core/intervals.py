@@ -7,6 +7,9 @@ squares. Stake number k = 0, 1, … is 1/(1 + 2^k/8) and spends the share 1/((k 
 may pick the stake. `docs/statistics.md` has the whole argument.
 """
 
+from math import log
+from typing import TypeVar
+
 import numpy as np
 
 from relsmart_core.protocols import Floats, Ints
@@ -17,8 +20,10 @@ TRIALS, TOTAL, SQUARES, HALF = range(4)
 DROP_DELTA = 1e-9
 """Targets are dropped by an interval that misses with this chance. No interval in use is stricter."""
 
+_Radius = TypeVar("_Radius", float, Floats)
 _RUNG = np.arange(64.0)
 _STAKE = 1 / (1 + 2**_RUNG / 8)
+_FIRST_STAKE = float(_STAKE[0])
 _PSI = np.maximum(-np.log1p(-_STAKE) - _STAKE, _STAKE**2 / 2)
 _TOLL = np.log((_RUNG + 1) * (_RUNG + 2))
 
@@ -92,6 +97,12 @@ def worst_mean(sums: Floats) -> Floats:
 def fewest_trials(*, precision: float, delta: float) -> float:
     """About how many trials a half-width of `precision` takes when the loss never varies."""
     return float((np.log(2 / delta) + _TOLL[0]) / (_STAKE[0] * precision))
+
+
+def trials_for_radius(radius: _Radius, variance: float, delta: float) -> _Radius:
+    """About how many trials bring one end of a target's interval within `radius` of its mean."""
+    evidence = log(2 / delta)
+    return (2 * variance * (evidence + 4) / radius + (evidence + 1) / _FIRST_STAKE) / radius
 
 
 def _moments(sums: Floats) -> tuple[Floats, Floats, Floats]:

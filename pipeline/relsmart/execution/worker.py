@@ -104,7 +104,7 @@ def _lower_end(cell: Experiment | Exact) -> float | None:
     return None if cell.at_least is None else float(cell.at_least)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def _curve(pickled: bytes) -> Curve:
     curve: Curve = pickle.loads(pickled)
     return curve

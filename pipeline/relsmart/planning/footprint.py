@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 
 from relsmart.model.manifest import Sweep
+from relsmart.planning.blocks import layout, races
 from relsmart.planning.search import TYPICAL_PROBES
-from relsmart.planning.workload import forecast
+from relsmart.planning.workload import Work, forecast
 from relsmart.specs.spec import SweepSpec
 from relsmart_core.errors import InputError
 from relsmart_core.protocols import Curve
@@ -20,16 +21,33 @@ _CROSSING = 4000
 _TARGET = 90  # in one cell
 _TALLY = 64  # of one target in one block
 _HYPOTHESIS = 100
+_STORED_CELL, _STORED_TALLY = 200, 30  # on disk
 
 _MOST_BLOCKS = 100
 """Blocks past these take a minute a cell to gather, so a budget or the user can end the run first."""
+
+_CLOSE_RACE_TRIALS = 4096
 
 _ADVICE = {
     "cells": "Use fewer values of n, beta, m, seed or marginal",
     "goals": "Use fewer values of level, alpha and eta, or fewer sizes",
     "classes": "Use fewer or smaller classes, or fewer marginals",
-    "tallies": "Each hypothesis is tallied in each block of each cell, so use fewer sizes, trials or hypotheses",
+    "tallies": "Each cell has tallies for each hypothesis, so use fewer sizes, values of m or hypotheses",
 }
+
+
+def memory_bytes(cells: float, tallies: float) -> float:
+    return cells * _CELL + tallies * (_TALLY + _TARGET / 2)
+
+
+def disk_bytes(cells: float, tallies: float) -> float:
+    return cells * _STORED_CELL + tallies * _STORED_TALLY
+
+
+def _full_blocks(work: Work) -> int:
+    """How many blocks of a cell may hold every target. A race is taken to thin out after `_CLOSE_RACE_TRIALS`."""
+    most = layout(work.route, racing=True).blocks_for(_CLOSE_RACE_TRIALS) if races(work.route) else _MOST_BLOCKS
+    return min(work.blocks, most)
 
 
 class Footprint:
@@ -57,7 +75,7 @@ class Footprint:
     def add_tallies(self, sweep: Sweep, curves: Mapping[str, Curve], *, targets: int, copies: int) -> None:
         """A sweep's learners keep a tally for each of so many targets."""
         each_target = sum(
-            work.cells * (_TARGET + _TALLY * min(work.blocks, _MOST_BLOCKS))
+            work.cells * (_TARGET + _TALLY * _full_blocks(work))
             for instance, record in sweep.curves()
             if record.role == "learner"
             for work in forecast(sweep, instance, record, curves[record.id])

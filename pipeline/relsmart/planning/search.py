@@ -4,15 +4,19 @@ from collections.abc import Mapping
 
 from relsmart.model.brackets import BELOW, MAX_PROBES, UNDECIDED, bracket
 from relsmart.model.manifest import CurveRecord, InstanceRecord
+from relsmart_core.sampling.literal import MAX_DRAWS
 
 TYPICAL_PROBES = 30
+_CHEAP_DRAWS = 2**14
 _PERIOD_UP_TO = 2**10
 _PARITY_UP_TO = 2**32
 
 
 def first_probes(instance: InstanceRecord, curve: CurveRecord) -> list[int]:
-    """Where a search starts."""
-    return sorted({*coarse_grid(instance.horizon, curve.reach), *curve.seams})
+    """Where a search starts. A user's certifier that reads every draw gets dear probes only once cheap ones fail."""
+    reads_draws = curve.role == "certifier" and not curve.built_in and curve.reach <= MAX_DRAWS
+    horizon = min(instance.horizon, _CHEAP_DRAWS) if reads_draws else instance.horizon
+    return sorted({*coarse_grid(horizon, curve.reach), *curve.seams})
 
 
 def coarse_grid(horizon: int, reach: int) -> list[int]:

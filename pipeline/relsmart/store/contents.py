@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from relsmart.model.manifest import FORMAT, Manifest
+from relsmart.planning.planner import planned_basis
 from relsmart.store import records
 from relsmart.store.basis_file import read_basis, write_basis
 from relsmart.store.manifest_file import read_manifest, write_manifest
@@ -17,7 +18,11 @@ def read_folder(storage: Storage) -> tuple[Analysis, list[str]]:
     manifest = read_manifest(storage)
     basis, failures = read_basis(storage, manifest), records.read_failures(storage)
     ledger, damaged = read_shards(storage)  # after the basis, so that it has all that the basis names
-    basis = basis.within(ledger) if basis else recover_basis(storage, manifest, ledger, failures)
+    if basis is None:
+        basis = recover_basis(storage, manifest, ledger, failures)
+    elif (basis := basis.within(ledger)).unsettled:  # a later run may have added tallies and been killed
+        planned = planned_basis(manifest.sweeps, ledger, failures)
+        basis = planned.also_using(basis.used) if planned.unsettled else planned
     return Analysis(manifest, ledger, basis, failures), damaged
 
 
