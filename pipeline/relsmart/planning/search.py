@@ -13,8 +13,8 @@ _PARITY_UP_TO = 2**32
 
 
 def first_probes(instance: InstanceRecord, curve: CurveRecord) -> list[int]:
-    """Where a search starts. A user's certifier that reads every draw gets dear probes only once cheap ones fail."""
-    reads_draws = curve.role == "certifier" and not curve.built_in and curve.reach <= MAX_DRAWS
+    """Where a search starts. A plug-in that reads every draw gets dear probes only once cheap ones fail."""
+    reads_draws = not curve.built_in and curve.reach <= MAX_DRAWS
     horizon = min(instance.horizon, _CHEAP_DRAWS) if reads_draws else instance.horizon
     return sorted({*coarse_grid(horizon, curve.reach), *curve.seams})
 
