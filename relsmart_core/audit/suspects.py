@@ -19,6 +19,7 @@ def suspects(n: int, *, landmarks: Sequence[int], ms: Sequence[int], by_levels: 
     the true one. Where that cannot be listed, the uniform marginal on as many points stands in for it.
     `by_levels` says that the class needs a marginal with few levels.
     """
+    listable = n <= (MAX_LEVELS if by_levels else MAX_LISTED)
     yield Marginal()
     levels = sorted({heavy for heavy in (1, 2, isqrt(n), n // 2, *landmarks) if 0 < heavy < n})
     for heavy in levels:
@@ -27,15 +28,15 @@ def suspects(n: int, *, landmarks: Sequence[int], ms: Sequence[int], by_levels: 
         yield _on_the_last(heavy, 0.5, n)
         if heavy > largest_subset(n):
             yield _on_the_last(heavy, 1.0, n)
-    for exponent in (0.25, 0.5, 0.75, 1.0, 1.5, 2.0):
-        yield Marginal("zipf", exponent=exponent).at(n)
+    for exponent in (0.25, 0.5, 0.75, 1.0, 1.5, 2.0) if listable else (0.5, 1.0):  # Steps cost a level for each bit.
+        yield Marginal("zipf" if listable else "zipf-steps", exponent=exponent)
     for outside in (0.003, 0.03, 0.2, 0.5, 0.9, 0.99, 1.0):
         yield Marginal(outside=outside)
     for heavy in (heavy for heavy in landmarks if 0 < heavy < n):
         for outside in (0.03, 0.2):
             yield Marginal("two-level", heavy=heavy, mass=0.2, outside=outside)
     for draws in sorted({max(1, m * m * halves // 2) for m in ms for halves in (1, 6)}):
-        if n <= (MAX_LEVELS if by_levels else MAX_LISTED):
+        if listable:
             if draws <= 100 * n:
                 yield Marginal("empirical", draws=draws, seed=0)
         elif draws < n:

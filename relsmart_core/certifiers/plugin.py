@@ -62,11 +62,11 @@ def plugin_curve(
     >>> plugin_curve(lambda points: len(set(points)) / 2, 4, Marginal(), "exact").prepare(2).values
     [0.875]
     """
-    learner = getattr(certifier, "learner", "majority")
+    holder = class_of(certifier) or certifier
+    learner = getattr(certifier, "learner", getattr(holder, "learner", "majority"))
     if not isinstance(learner, str):
         raise InputError(f'The certifier has learner = {learner!r}; use a name, such as "majority".')
     offers: Offers = offers_of(known, marginal.outside > 0) if known else {"n": lambda: n, "marginal": lambda: marginal}
-    holder = class_of(certifier) or certifier
     method, on_counts = _forms(holder)
     if class_of(certifier):
         factory = Factory.of_constructor(certifier, offers)

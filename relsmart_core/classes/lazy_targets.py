@@ -35,15 +35,16 @@ class LazyTargets:
         self._firsts = np.array([level.first for level in found.levels])
         self._sizes = np.array([*(level.points for level in found.levels), 1])
         self._weights = np.array([[*found.weights[row], 0] for row in kept])
-        self._mixed = (self._weights > 0) & (self._weights < self._sizes)
+        mixed = (self._weights > 0) & (self._weights < self._sizes)
+        self._mixed_levels, mixed_rows = np.asarray(mixed.any(axis=0))[:-1], np.asarray(mixed.any(axis=1))
         arrangements = [FIRST, LAST, EVEN, RANDOM] + [HEAVIEST, LIGHTEST] * (marginal.kind in ("weights", "empirical"))
         self._targets = [
             (row, arrangement)
-            for row, mixed in enumerate(self._mixed.any(axis=1))
-            for arrangement in (arrangements if mixed else arrangements[:1])
+            for row in range(len(kept))
+            for arrangement in (arrangements if mixed_rows[row] else arrangements[:1])
         ]
         self.names = [
-            found.names[kept[row]] + (f" ({arrangement})" if self._mixed[row].any() else "")
+            found.names[kept[row]] + (f" ({arrangement})" if mixed_rows[row] else "")
             for row, arrangement in self._targets
         ]
 
@@ -74,7 +75,7 @@ class LazyTargets:
         """The place of each point in a uniformly random order of its level."""
         distinct, where = np.unique(points, return_inverse=True)
         places, ends = np.zeros_like(distinct), np.append(distinct.searchsorted(self._firsts), len(distinct))
-        for level in np.flatnonzero(self._mixed.any(axis=0)[:-1] & (np.diff(ends) > 0)):
+        for level in np.flatnonzero(self._mixed_levels & (np.diff(ends) > 0)):
             start, stop = ends[level : level + 2]
             places[start:stop] = rng.choice(self._sizes[level], stop - start, replace=False)
         return places[where]

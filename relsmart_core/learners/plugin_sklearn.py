@@ -16,6 +16,9 @@ _LEAST_FLOATS = 10**12
 """A level that spans so many floats has two of 1e6 draws on one float about once."""
 
 _NO_LABEL = -1
+_TREES = ("sklearn.tree", "sklearn.ensemble")
+_SCALERS = ("MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler")
+"""They keep the order of the points and the midpoints between them, so a tree behind one is still a tree."""
 
 
 def is_estimator(plugin: Any) -> bool:
@@ -35,7 +38,7 @@ def as_learner(estimator: Any, n: int, construction: Construction | None) -> "_C
         return kind(model, n, _rows_of(features))
     if construction is not None and n > _FLOAT32_POINTS:
         leaves = [member for member in members if not any(map(is_estimator, member.get_params().values()))]
-        if all(_comes_from(leaf, "sklearn.tree", "sklearn.ensemble") for leaf in leaves):
+        if all(_comes_from(leaf, *_TREES) or type(leaf).__name__ in _SCALERS for leaf in leaves):
             return kind(model, n, _nearest_ranks)
         _check_resolution(construction)
     return kind(model, n, _numbers)

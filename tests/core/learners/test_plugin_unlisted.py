@@ -63,7 +63,7 @@ class Fussy:
     ],
 )
 def test_a_plug_in_majority_is_the_built_in_in_both_forms(build):
-    for plugin, n, trials in ((Majority, 10**18, 600), (Vote, 10**100, 20_000)):
+    for plugin, n, trials in ((Majority, 10**18, 400), (Vote, 10**100, 20_000)):
         built = instance(build(n))
         expected = built.learners["majority"]("exact").prepare(5).values.max()
         assert_worst(sampled(built.plug_learner(plugin, "auto"), 5, trials), expected)

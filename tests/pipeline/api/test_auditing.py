@@ -196,7 +196,7 @@ def test_a_learner_keeps_the_construction_s_marginal_while_the_true_one_varies(t
         def predict(self, points):
             return self.label * (points == self.point)
 
-    spec = {"problem": lopsided, "n": 1000, "m": 1, "precision": 0.1}
+    spec = {"problem": lopsided, "n": 1000, "m": 1, "sampler": "exact"}
     found = relsmart.audit(spec, tmp_path, certifier=constant, learner=Heaviest, inline=True)
     errors = dict(found.slacks.filter(stage="screen").select("marginal", "error").rows())
     assert [errors[label] for label in ("its own", "uniform on {0}", "uniform on {1}")] == pytest.approx([7 / 16, 0, 1])
@@ -214,7 +214,7 @@ def test_what_cannot_be_audited_is_refused(tmp_path):
 
 
 def test_the_best_pair_on_every_marginal_survives(tmp_path):
-    spec = {"problem": "thresholds", "n": 2, "m": 1, "family": "all", "precision": 0.1}
+    spec = {"problem": "thresholds", "n": 2, "m": 1, "family": "all", "sampler": "exact"}
     found = relsmart.audit(spec, tmp_path, certifier="best", inline=True)
     assert (found.certifier, found.learner, found.violation) == ("best", "best", None)
     assert found.slacks.filter(stage="screen", marginal="uniform")["certificate"].item() < 0.5
