@@ -7,15 +7,18 @@ the same problem in one dimension less (Cover, 1965, Theorem 1; Zaslavsky, 1975,
 A set of points is held as an integer, with point i in bit i.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import accumulate
+from itertools import accumulate, islice
 from math import comb, lcm
 from operator import xor
 
 from relsmart_core.protocols import Floats
 
 Vectors = list[Sequence[int]]
+
+_HIGH_RANK = 22
+"""From this rank on there are too many labelings to list, so the exact rank is not worth its cost."""
 
 
 def most_halfspaces(points: Floats) -> int:
@@ -25,7 +28,8 @@ def most_halfspaces(points: Floats) -> int:
     >>> most_halfspaces(np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]))
     14
     """
-    return 2 * sum(comb(len(points) - 1, k) for k in range(len(_vectors(points)[0])))
+    rank = len(list(islice(_coordinates(points), _HIGH_RANK)))
+    return 2 * sum(comb(len(points) - 1, k) for k in range(rank if rank < _HIGH_RANK else points.shape[1] + 1))
 
 
 def halfspace_labelings(points: Floats) -> list[int]:
@@ -36,16 +40,15 @@ def halfspace_labelings(points: Floats) -> list[int]:
     6
     """
     everything = (1 << len(points)) - 1
-    halves = _cells(_vectors(points), len(points), everything)
+    halves = _cells(list(zip(*_coordinates(points), strict=True)), len(points), everything)
     return sorted({*halves, *(everything ^ half for half in halves)})
 
 
-def _vectors(points: Floats) -> Vectors:
-    """The vectors (1, x) in integers, without the coordinates that are linear in earlier ones."""
-    kept: list[list[int]] = []
+def _coordinates(points: Floats) -> Iterator[list[int]]:
+    """Each coordinate of the vectors (1, x), in integers, but for those that are linear in earlier ones."""
     echelon: list[tuple[int, list[int]]] = []
     for column in ([1.0] * len(points), *points.T.tolist()):
-        if len(kept) == len(points):
+        if len(echelon) == len(points):
             break
         exact = [Fraction(repr(value)) for value in column]
         unit = lcm(*(value.denominator for value in exact))
@@ -55,9 +58,8 @@ def _vectors(points: Floats) -> Vectors:
             rest = [(other[place] * a - rest[place] * b) // divisor for a, b in zip(rest, other, strict=True)]
             divisor = other[place]
         if any(rest):
-            kept.append(whole)
+            yield whole
             echelon.append((next(place for place, value in enumerate(rest) if value), rest))
-    return list(zip(*kept, strict=True))
 
 
 def _cells(vectors: Vectors, first: int, nonzero: int, divisor: int = 1) -> list[int]:

@@ -39,7 +39,8 @@ def _directions(labels: Bools, points: Floats) -> Floats:
     signs, weights = np.where(labels, 1.0, -1.0), np.zeros((len(labels), width))
     rows, shortfall = np.arange(len(labels)), np.ones(labels.shape)
     for _ in range(_NEWTON_STEPS):
-        curvature = ((shortfall > 0) @ squares).reshape(-1, width, width) + 1e-14 * width * np.eye(width)
+        curvature = ((shortfall > 0) @ squares).reshape(-1, width, width)
+        curvature += 1e-14 * width * curvature[:, :1, :1] * np.eye(width)  # keeps it regular
         step = np.linalg.solve(curvature, ((signs * np.maximum(shortfall, 0)) @ scaled)[..., None])[..., 0]
         gain = signs * (step @ scaled.T)
         length = _step_lengths(shortfall, gain)

@@ -63,7 +63,12 @@ def check_contract(build, m=2):
             assert mean <= other + slack + other_slack
 
 
-@pytest.mark.parametrize(("problem", "name"), [(problem, name) for problem in PROBLEMS for name in builders(problem)])
+def curves(problem):
+    """The classes on a user's rows are listed, so `explicit` stands for their other curves."""
+    return ["oig"] if problem in FEATURE_CLASSES else builders(problem)
+
+
+@pytest.mark.parametrize(("problem", "name"), [(problem, name) for problem in PROBLEMS for name in curves(problem)])
 def test_every_curve_keeps_the_contract(problem, name):
     check_contract(builders(problem)[name])
 

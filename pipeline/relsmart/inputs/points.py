@@ -62,13 +62,13 @@ def read_points(given: Any, columns: Columns = None) -> SavedPoints:
             table = binary.frame_table(given) if is_frame else _array_table(given)
         _check_size(len(table), len(table.columns))
         kept = _without_total(source, table.without_ignored(source))
-        features = list(dict.fromkeys(map(kept.find, columns))) if columns else _default_features(source, kept)
+        features = [_chosen(kept, wanted) for wanted in columns] if columns else _default_features(source, kept)
         values = {column: _numbers(column, separator) for column in features}
-        _check_features(values, look_for_label=not columns and (is_file or is_frame))
-        names = tuple(column.heading or f"x{column.number}" for column in features)
+        numeric = _checked_features(values, look_for_label=not columns and (is_file or is_frame))
+        names = tuple(map(_name, values))
         if len(set(names)) < len(names):
             raise InputError(f"Several columns are headed {max(names, key=names.count)!r}; give each its own heading.")
-    rows = np.column_stack(list(values.values())) + 0.0  # −0 is 0
+    rows = np.column_stack(numeric) + 0.0  # −0 is 0
     found = f"{counted(len(rows), 'row', 'rows')} of {counted(len(names), 'feature', 'features')} ({shortened(names)})"
     skipped = [*kept.skipped, *(str(column) for column in kept.columns if column not in values)]
     return SavedPoints(rows, names, summary(source, [found], skipped))
@@ -126,6 +126,21 @@ def _without_total(source: Source, table: Table) -> Table:
     named = any(is_total(str(column.values[-1])) for column in table.columns)
     is_dropped = named if source.total is None else source.total
     return table.without_last_row("totals") if is_dropped and len(table) > 1 else table
+
+
+def _name(column: Column) -> str:
+    return column.heading or f"x{column.number}"
+
+
+def _chosen(table: Table, wanted: int | str) -> Column:
+    """The column with that name, or that number from 1."""
+    named = [column for column in table.columns if _name(column) == str(wanted)]
+    if len(named) != 1:
+        return table.find(wanted)
+    if isinstance(wanted, int) and named[0].number != wanted and wanted <= table.columns[-1].number:
+        placed = _name(table.find(wanted))
+        raise InputError(f'In columns, {wanted} may be a heading (write "{wanted}") or a place (write "{placed}").')
+    return named[0]
 
 
 def _default_features(source: Source, table: Table) -> list[Column]:
@@ -188,7 +203,7 @@ def _check_marks(column: Column, cells: list[str], separator: str | None) -> Non
     raise InputError(f"{column.place(next(i for i, cell in enumerate(column.cells) if cell in found))}; {advice}.")
 
 
-def _check_features(values: dict[Column, Floats | None], *, look_for_label: bool) -> None:
+def _checked_features(values: dict[Column, Floats | None], *, look_for_label: bool) -> list[Floats]:
     numeric = {column: numbers for column, numbers in values.items() if numbers is not None}
     faults = {column: f"{column} holds text, such as {max(column.cells)[:40]!r}" for column in values - numeric.keys()}
     if look_for_label:
@@ -208,6 +223,7 @@ def _check_features(values: dict[Column, Floats | None], *, look_for_label: bool
         raise InputError(
             f"Values are missing: {'; '.join(missing[:5])}. Fill them in, drop those rows, or pick other columns."
         )
+    return list(numeric.values())
 
 
 def _labels(numeric: dict[Column, Floats]) -> list[Column]:

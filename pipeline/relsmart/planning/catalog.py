@@ -136,6 +136,8 @@ class _Builder:
             for keys in variants:
                 record, targets = self._instance_record(replace(setting, **keys))
                 records.append(record)
+                if targets is not None and setting.points is not None and keys is variants[0]:
+                    footprint.add_class(targets, len(setting.points), copies=1, larger_sizes=len(sizes) - number)
                 if targets is not None:
                     alone = replace(bare, instances=(record,))
                     footprint.add_tallies(alone, self.curves, targets=targets, copies=len(spec.seed))

@@ -42,6 +42,12 @@ def test_a_title_costs_no_column(tmp_path, title):
     assert read(tmp_path, f"{title}\n0.6,3.4\n1.8,3.5\n3.1,2.8\n").rows.shape == (3, 2)
 
 
+def test_a_column_goes_by_its_name_or_its_place_and_never_by_both():
+    assert read_points(ROWS, ["x2", 1]).rows[1].tolist() == [-3, 1.5]
+    with pytest.raises(InputError, match=r'heading \(write "1"\) or a place \(write "0"\)'):
+        read_points(pl.DataFrame(np.array(ROWS), ["0", "1"]), [1])
+
+
 def test_frames_arrays_and_binary_files_agree(tmp_path):
     frame = pl.DataFrame(np.array(ROWS, np.float32), ["a", "b"])
     frame.write_parquet(tmp_path / "data.parquet")
