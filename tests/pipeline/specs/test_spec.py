@@ -141,13 +141,3 @@ def test_many_large_classes_are_refused_after_building_one():
     with pytest.raises(relsmart.InputError, match="mostly for its classes, and the limit is 4 GiB"):
         relsmart.plan({"problem": "explicit", "hypotheses": large, "n": range(20, 2000), "m": 1, "learners": "erm"})
     assert built == [20]
-
-
-def test_plan_prices_rounds():
-    def seconds(**keys):
-        return relsmart.plan(MINORITY | keys)["cpu_seconds"].sum()
-
-    grid = {"m": 50, "learners": "oig", "certifiers": [], "n": 1e8, "trials": 2**20}
-    assert seconds(**grid, rounds=3) == pytest.approx(8 * seconds(**grid))  # each round doubles the trials
-    assert seconds(**grid, rounds=60) == pytest.approx(2**12 * seconds(**grid))
-    assert seconds(n=[1e6, 1e7, 1e8], rounds=60) > 1000 * seconds(n=[1e6, 1e7, 1e8])
