@@ -31,7 +31,8 @@ def fast_values(names: Collection[str], members: Bools, marginal: Marginal, ms: 
     if "erm" in names:
         values["erm"] = kernel.worst_erm(masks, *_erm_tables(marginal, points, ms))
     if set(names) & set(_FROM_GRAPHS):
-        sums = kernel.graph_errors(masks, *_graph_tables(marginal, points, ms), *_shared(kernel.SHARED_GRAPHS))
+        samples, weights = _graph_tables(marginal, points, ms)
+        sums = kernel.graph_errors(masks, samples, weights, *_shared(kernel.SHARED_GRAPHS))
         sums[2][:, np.array(ms) == 0] = COIN
         values |= dict(zip(_FROM_GRAPHS, sums, strict=True))
     return {name: values[name] for name in names if name in values}

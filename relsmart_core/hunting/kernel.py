@@ -63,7 +63,7 @@ def _orient(mask: int, graph: Floats) -> None:
                 if vertex < other:
                     ends[count], ends[count + 1] = vertex, other
                     count += 2
-    units, scale, _ = balance(np.int64(32), ends[:count])
+    units, scale, _ = balance(len(graph), ends[:count])
     density = 0.0
     for vertex in range(32):
         graph[vertex, OUT_DEGREE] = units[vertex] / scale[vertex] if graph[vertex, DEGREE] else 0.0

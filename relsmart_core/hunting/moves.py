@@ -83,9 +83,8 @@ def _rework_point(rng: Generator, members: Bools) -> Bools:
     side = (labelings & point > 0) == rng.integers(2)
     if way == 3:
         side ^= labelings & _point(rng, members) > 0
-    if way == 0:
-        return members | across
-    return np.where(side, members | across, members & across if way == 1 else False)
+    either, both = members | across, members & across
+    return np.where(side, either, (either, both, False, False)[way])
 
 
 _MOVES = (_toggle, _toggle, _remove, _add_beside, _relabel, _fill_subcube, _rework_point)

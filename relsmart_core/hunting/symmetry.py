@@ -83,4 +83,4 @@ def _on_masks(images: Ints, kind: type[np.unsignedinteger]) -> Masks:
     table = np.zeros((len(images), 1), kind)
     for image in images.T:
         table = np.hstack([table, table | (1 << image[:, None]).astype(kind)])
-    return table  # type: ignore[return-value]
+    return table

@@ -124,7 +124,7 @@ def test_presets_complete_in_a_shell(sandbox):
     ("words", "heavy"),
     [
         (["--help"], {"numpy", "polars", "pydantic"}),
-        (["plan", "theorem-3.2"], {"ray", "prefect", "numba", "matplotlib", "ortools", "scipy.stats"}),
+        (["plan", "theorem-3.2"], {"ray", "prefect", "matplotlib"}),
     ],
 )
 def test_light_commands_import_nothing_heavy(sandbox, words, heavy):

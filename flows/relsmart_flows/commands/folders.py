@@ -11,8 +11,9 @@ from relsmart_flows.commands.options import PATH, examples, folder_argument
 def status(folder: str) -> None:
     """Show a folder's progress, precision and failures, also during a run."""
     from relsmart.api import reading
+    from relsmart.hunting.stored import hunt_status
 
-    click.echo(reading.status(folder))
+    click.echo(hunt_status(folder) or reading.status(folder))
 
 
 @click.command(

@@ -74,13 +74,17 @@ def init(preset: str, listing: bool) -> None:
 def plan(spec: str, settings: tuple[str, ...]) -> None:
     """Show a spec's cells, routes and cost, without running it."""
     from relsmart.api import preview
+    from relsmart.values.display import size
 
     loaded = load(spec, settings)
     work = preview.plan(loaded)
+    figures = ["cpu_lo", "cpu_seconds", "cpu_hi", "memory_mb", "disk_mb"]
+    low, likely, high, memory, disk = (size(float(f"{work[name].sum():.2g}")) for name in figures)
     terminal.print_frame(
-        work.drop("problem").with_columns(work["cpu_seconds"].round_sig_figs(2)),
-        f"{loaded.name}: about {work['cells'].sum():,} cells and {work['cpu_seconds'].sum():,.0f} CPU-seconds",
-        ("Both are rough estimates. A loss that varies much takes more trials to reach a precision.",),
+        work.drop("problem").with_columns(work[name].round_sig_figs(2) for name in figures),
+        f"{loaded.name}: about {work['cells'].sum():,} cells and {likely} CPU-seconds (from {low} to {high}); "
+        f"up to {memory} MB of memory and {disk} MB of disk",
+        ("Estimated from a few timed trials. Starting the program adds a few seconds and about 400 MB.",),
     )
 
 

@@ -103,7 +103,7 @@ def hunt(
         HuntSession(request, out, budget, refine) as session,
     ):
         findings = run_session(session, engine, progress)
-    if caveat := session.caveat:
+    for caveat in findings.table.footnotes:
         log.warning("%s", caveat)
     return findings.classes()
 
@@ -128,12 +128,6 @@ class HuntSession(Job[Findings]):
 
     def _check_folder(self) -> None:
         check_layout(self.storage, LAYOUT)
-
-    @property
-    def caveat(self) -> str | None:
-        """After `fit`, why the first row may not be the best there is."""
-        complete = not self.hunt.search and self._measured == self._strategy.classes
-        return None if complete else self._findings.table.notes[0]
 
     @property
     def _measured(self) -> int:
@@ -212,5 +206,6 @@ class HuntSession(Job[Findings]):
             self._begun = True
             if self._stored.follows_another:
                 log.warning("This hunt replaces the tables of another. That one's work stays stored for its command.")
-            self._writer.write(SUMMARY, f"The hunt for the highest {self.hunt} has not written its tables.\n".encode())
+            begun = f"A hunt for the highest {self.hunt} has begun. It writes its tables when its run ends.\n"
+            self._writer.write(SUMMARY, begun.encode())
             clear_leftovers(self._writer, LAYOUT)

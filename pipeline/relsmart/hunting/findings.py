@@ -64,7 +64,8 @@ def best_table(atlas: Atlas, best: list[Row], *, measured: int, total: int | Non
         for rank, row in enumerate(best, 1)
     ]
     header = ["rank", *numbers, *SHAPE, *shown, "hypotheses"]
-    return Table(f"The highest {hunt}", header, lines, list(_notes(atlas, measured, total)))
+    notes, caveats = (list(said(atlas, measured, total)) for said in (_notes, _caveats))
+    return Table(f"The highest {hunt}", header, lines, notes, caveats)
 
 
 def best_files(hunt: Hunt, identity: str, best: list[Row]) -> dict[str, bytes]:
@@ -122,18 +123,22 @@ def _spelled(hunt: Hunt, row: Row) -> str:
 
 def _notes(atlas: Atlas, measured: int, total: int | None) -> Iterator[str]:
     hunt, rows = atlas.hunt, atlas.rows
+    if measured == total:
+        yield f"All {total:,} classes were tried{_ONCE_FOR[hunt.symmetries]}."
+    if rows.is_empty():
+        yield "No class that was tried meets the condition." if measured else "There are no rows yet."
+    elif hunt.columns:
+        yield "The quantities are computed without sampling. A learner's is its error on its worst target."
+    if undefined := rows[SCORE].null_count():
+        yield f"{undefined:,} row(s) have no score, and rank last."
+
+
+def _caveats(atlas: Atlas, measured: int, total: int | None) -> Iterator[str]:
+    """Why the first row may not be the best that there is."""
     if total is None:
         yield f"A local search tried {measured:,} classes. What it found is no proof: a better class may exist."
     elif measured < total:
         yield f"{measured:,} of {total:,} classes are measured, so a better one may exist. Run it again to go on."
-    else:
-        yield f"All {total:,} classes were tried{_ONCE_FOR[hunt.symmetries]}."
-    if rows.is_empty():
-        yield "None of them meets the condition." if measured else "There are no rows yet."
-    elif hunt.columns:
-        yield "The quantities are computed without sampling. A learner's is its error on its worst target."
-    for name in hunt.columns:
-        if missing := rows[name].null_count():
+    for name in atlas.hunt.columns:
+        if missing := atlas.rows[name].null_count():
             yield f"{missing:,} row(s) are too large for an exact {name}, so a better one may be among them."
-    if undefined := rows[SCORE].null_count():
-        yield f"{undefined:,} row(s) have no score, and rank last."

@@ -75,9 +75,9 @@ class Function:
     def _call(self, row: dict[str, Any], members: Bools, weights: Floats) -> float:
         if any(map(np.isnan, row.values())):
             return np.nan
-        whole = {HYPOTHESES: lambda: matrix_of(members), MARGINAL: weights.copy}
+        whole = {HYPOTHESES: matrix_of(members), MARGINAL: weights.copy()}
         try:
-            value = self.function(**row, **{name: whole[name]() for name in self.reads if name in whole})
+            value = self.function(**row, **{name: whole[name] for name in self.reads if name in whole})
             if not isinstance(value, Real | np.bool_ | None):
                 raise TypeError(f"It gave {value!r}; give a number, or None where there is none.")
         except ZeroDivisionError:

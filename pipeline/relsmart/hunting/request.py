@@ -29,7 +29,12 @@ SCORE = "score"
 
 _DEFAULTS: dict[str, Any] = {
     **dict.fromkeys(("points", "m", "maximise", "where", "marginal", "family", "symmetries")),
-    "measure": (), "search": False, "vary_marginal": False, "evaluations": 10_000, "seed": 1, "top": 5,
+    "measure": (),
+    "search": False,
+    "vary_marginal": False,
+    "evaluations": 10_000,
+    "seed": 1,
+    "top": 5,
 }
 _FUNCTION_SECONDS = 1e-3  # a guess
 

@@ -27,7 +27,11 @@ def measure(hunt: Hunt, members: Bools, marginal: Marginal) -> Rows:
 
     def meeting(rows: Rows) -> Rows:
         assert condition is not None
-        kept = np.nan_to_num(condition.values(rows, members[rows["class"]], weights)) != 0
+        verdict = condition.values(rows, members[rows["class"]], weights)
+        kept = np.nan_to_num(verdict) != 0
+        for name in rows.keys() & set(hunt.columns):  # a row that could not be measured stays, with no score
+            undecided = np.isnan(verdict) & np.isnan(rows[name])
+            kept[undecided], rows[SCORE][undecided] = True, np.nan
         return {name: column[kept] for name, column in rows.items()}
 
     early = condition is not None and {SCORE, *hunt.columns}.isdisjoint(condition.reads)

@@ -13,7 +13,7 @@ from relsmart.hunting.blocks import Block
 from relsmart.hunting.request import SCORE, Hunt
 from relsmart.hunting.rows import Rows, as_frame, best_first, measure, unpack
 from relsmart_core.hunting.moves import EVEN_WEIGHT, neighbour, random_class, reweighted
-from relsmart_core.protocols import Floats
+from relsmart_core.protocols import Bools, Floats
 
 FULL_BLOCKS = 512
 """So many blocks keep all their rows. Later ones keep their best, so that many nights of search still fit in memory."""
@@ -21,9 +21,9 @@ FULL_BLOCKS = 512
 _BLOCK_SECONDS = 2.0
 _FEWEST, _MOST = 16, 256  # classes in a block
 _BATCH = 8
-_PATIENCE = 4  # batches with nothing as good, before the climb steps down
+_PATIENCE = 12  # batches with nothing as good, before the climb steps down
 _LEADERS = 16
-_FRESH_STARTS = 0.5
+_FRESH_STARTS = 0.7  # the share of climbs that start from random classes
 
 
 class Candidate(NamedTuple):
@@ -87,10 +87,12 @@ class _Trail:
         members, scores = _members(batch), np.full(len(batch), -np.inf)
         for (marginal, weights), places in by_marginal.items():
             rows = measure(self._hunt, members[places], self._hunt.marginal(marginal, weights))
-            place = np.array(places)[rows["class"]]
-            np.fmax.at(scores, place, rows[SCORE])
-            rows |= {"class": first + place, "marginal": np.full_like(place, marginal)}
-            self._rows.append(rows | ({"weights": np.tile(weights, (len(place), 1))} if weights else {}))
+            owners = np.array(places)[rows["class"]]
+            np.fmax.at(scores, owners, rows[SCORE])
+            rows |= {"class": first + owners, "marginal": np.full_like(owners, marginal)}
+            if weights:
+                rows["weights"] = np.tile(np.array(weights), (len(owners), 1))
+            self._rows.append(rows)
         return scores
 
     def frame(self, block: int) -> pl.DataFrame:
@@ -133,5 +135,5 @@ def _step(rng: Generator, here: Candidate) -> Candidate:
     return here._replace(members=neighbour(rng, np.frombuffer(here.members, bool)).tobytes())
 
 
-def _members(candidates: list[Candidate]) -> np.ndarray:
+def _members(candidates: list[Candidate]) -> Bools:
     return np.array([np.frombuffer(candidate.members, bool) for candidate in candidates])

@@ -11,15 +11,24 @@ import pyarrow.parquet as pq
 
 from relsmart.hunting.blocks import Block
 from relsmart.store.folder import Layout
-from relsmart.store.lease import LEASES
+from relsmart.store.lease import LEASES, holder
 from relsmart.store.records import parse_table, read_record
-from relsmart.store.storage import Storage
+from relsmart.store.storage import FolderLike, Storage
 
 SUMMARY, CLASSES, BLOCKS, BEST = "hunt.txt", "classes.parquet", "blocks", "best"
 LAYOUT = Layout(SUMMARY, frozenset({SUMMARY, CLASSES}), frozenset({BLOCKS, BEST, LEASES}))
 
 _MEASURED = "relsmart.measured"
 _SMALL_ROWS, _MOST_SMALL = 50_000, 32
+
+
+def hunt_status(folder: FolderLike) -> str | None:
+    """What the last run on a hunt's folder said, and who is at work on it. None for any other folder."""
+    storage = Storage(folder)
+    if SUMMARY not in storage.names():
+        return None
+    writer = holder(storage)
+    return storage.read(SUMMARY).decode(errors="replace") + (f"\nRunning: {writer}." if writer else "\nNot running.")
 
 
 class _Shard(NamedTuple):
