@@ -17,6 +17,7 @@ def claims() -> Iterator[Claim]:
         certifiers = MINORITY.build(Setting(n, beta)).certifiers
         needed, enough = _crossing(certifiers["floor"]("auto"), n)[0], _crossing(certifiers["repeat"]("auto"), n)[1]
         ratios.append(enough / needed)
+    sizes = " and at ".join(f"n = {show(n)}, β = {beta}" for n, beta in _SIZES)
     yield fixed_claim(
         "Our result: repeat is optimal",
         "Not in the paper. On the minority class, the samples with which repeat certifies 0.1 are within 2% of those "
@@ -25,7 +26,7 @@ def claims() -> Iterator[Claim]:
         "<=",
         0.02,
         "bound",
-        detail=f"At {' and at '.join(f'n = {show(n)}, β = {beta}' for n, beta in _SIZES)}. The value is the gap, as a share.",
+        detail=f"At {sizes}. The value is the gap, as a share.",
     )
 
 

@@ -50,8 +50,8 @@ def sections(results: Results) -> list[Section]:
             "Each point is one size n. The solid line is the fit over the larger sizes, and the legend gives its "
             "slope; it is dotted if that is no exponent. The brackets of both crossings are drawn, and are often "
             "smaller than the markers. On the line of m itself there is no blowup, and against a sound certifier "
-            "OIG stays under the ceiling of Theorem 3.2. A grey band runs from floor's crossing to a sound certifier's, "
-            "so it holds that of the best possible certifier; it is a thin line where they agree.",
+            "OIG stays under the ceiling of Theorem 3.2. A grey band runs from floor's crossing to a sound "
+            "certifier's, so it holds that of the best possible certifier; it is thin where they agree.",
             plots.plot_blowup,
             paired,
         ),
@@ -96,9 +96,9 @@ def sections(results: Results) -> list[Section]:
         Section(
             "curves",
             "Learning curves",
-            "At the largest n, with 95% intervals, or the ends of a cell that is a bracket. A search's probes stop once they are clearly on one side of "
-            "the threshold, so some intervals are wide. Lines only join the points. A certificate must come down "
-            "to the level, and an error to α·level + η.",
+            "At the largest n, with 95% intervals, or the ends of a cell that is a bracket. A search's probes "
+            "stop once they are clearly on one side of the threshold, so some intervals are wide. Lines only join "
+            "the points. A certificate must come down to the level, and an error to α·level + η.",
             plots.plot_curves,
             _panels(cells, SERIES),
         ),

@@ -143,7 +143,7 @@ def plot_local_slopes(
 def plot_curves(
     results: Results, ax: Axes | None = None, *, color: Any = None, label: str | None = None, **where: Any
 ) -> Axes:
-    """Errors and certificates against m, with intervals or brackets, and the crossings. By default, at the largest n."""
+    """Errors and certificates against m, with their intervals and the crossings. By default, at the largest n."""
     certificates = results.certificates.rename({"rate": "error"}).with_columns(
         learner=pl.when(soundness=NOT_A_CERTIFIER).then("certifier").otherwise(pl.format("certificate {}", "certifier"))
     )

@@ -81,7 +81,7 @@ def _stated(instance: InstanceRecord, certifier: CurveRecord, family: Family) ->
 def _under_a_budget(stated: Soundness, labels: int | None) -> Soundness:
     if labels is None or stated.word == NOT_A_CERTIFIER:
         return stated
-    note = f"It vouches for its learner with all m draws labelled, not for one held to labels = {size(float(labels))}."
+    note = f"The certifier vouches for its learner with all m draws labelled, not under labels = {size(float(labels))}."
     return stated._replace(detail=f"{stated.detail} {note}" if stated.detail else note)
 
 
@@ -95,7 +95,7 @@ def _fully_labelled(estimates: Estimates, learner: CurveRecord, labels: int | No
 def _refutations(
     estimates: Estimates, certifier: CurveRecord, witnesses: list[CurveRecord], *, family: bool, labels: int | None
 ) -> Iterator[str]:
-    """Each way in which the measured errors or `floor` show that the certifier is unsound. The intervals must be apart."""
+    """Each way in which the errors or `floor` show that the certifier is unsound. The intervals must be apart."""
     ms, rates = estimates.at_most(certifier.id)
     learners = [witness for witness in witnesses if witness.role == "learner"]
     for learner in learners:

@@ -158,17 +158,18 @@ def _true_blowup_tables(results: ResultTables) -> list[Table]:
         "m_learned": lambda row: size_range(row["m_learned_lo"], row["m_learned_hi"]),
         "m_learned / m_best": lambda row: ratio_range(row["ratio_lo"], row["ratio_hi"]),
         "exponent": exponent,
-        "from n": lambda row: size(row["n_min"]),
+        "from n": lambda row: MISSING if row["exponent_lo"] is None else size(row["n_min"]),
     }
     keys = ("instance", "n", "beta", "parameters", "learner", "level", "alpha", "eta")
     title = "The true blowup, against the best possible certifier"
     table = _table(title, rows.with_columns(soundness=pl.lit("proved"), detail=None), keys, columns, most=None)
-    notes = ["m_best, the samples that the best possible certifier needs, is between floor's and a sound certifier's."]
+    key = "m_best, the samples that the best possible certifier needs, is between floor's and a sound certifier's."
+    notes = []
     if rows["exponent_lo"].is_not_null().any():
         notes.append("An exponent's range holds the slope over the sizes fitted, wherever m_best lies; it is no limit.")
     if (rows["bound"] != "none").any():
         notes.append("Where a learner's error is only a bound, so is its ratio, and its exponent is a bound's slope.")
-    return [replace(table, notes=[*notes, *table.notes])]
+    return [replace(table, notes=[*notes, *table.notes], footnotes=[key])]
 
 
 def crossings_table(crossings: pl.DataFrame, most: int | None = MOST_ROWS, title: str = "Samples needed") -> Table:

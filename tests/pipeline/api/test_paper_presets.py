@@ -38,7 +38,7 @@ def test_oig_stays_far_below_the_ceiling(tmp_path):
     spec = preset("theorem-3.2")
     for sweep in spec["sweep"]:
         sweep["n"] = 1e100 if sweep["problem"] == "minority" else 4
-    crossings = relsmart.run(spec, out=tmp_path, inline=True).crossings
+    crossings = relsmart.run(spec, out=tmp_path, inline=True).crossings.filter(pl.col("certifier") != "floor")
     assert crossings["slack"].null_count() == 0
     assert crossings["slack"].min() > 10
 

@@ -11,7 +11,8 @@ THRESHOLD = 0.1 * e + 0.05
 
 
 def test_theorem_3_1(tmp_path):
-    results = relsmart.run("theorem-3.1", tmp_path, inline=True, overrides={"n": [1e8, 1e40, 1e60, 1e80, 1e100]})
+    fewer = {"n": [1e8, 1e40, 1e60, 1e80, 1e100], "certifiers": ["paper", "repeat"]}
+    results = relsmart.run("theorem-3.1", tmp_path, inline=True, overrides=fewer)
     assert len(results.fits) == 24
     for fit in results.fits.to_dicts():
         paper = (1 - fit["beta"]) / (0.5 + 3 * fit["beta"])
@@ -28,6 +29,14 @@ def test_theorem_3_1(tmp_path):
     for row, truth in zip(largest.to_dicts(), (1e90, 1e90 / THRESHOLD), strict=True):
         assert row["m_learned_lo"] <= truth <= row["m_learned_hi"]
         assert row["m_certified_lo"] <= 1e80 <= row["m_certified_hi"]
+
+
+def test_theorem_3_1_brackets_the_best_possible_certifier():
+    results = relsmart.evaluate("theorem-3.1", overrides={"n": [1e60, 1e80, 1e100], "beta": 0.1, "learners": "oig"})
+    assert results.fits["certifier"].to_list() == ["floor", "paper", "repeat", "sound"]
+    best = results.true_blowups.row(-1, named=True)
+    assert 2.4e45 < best["m_best_lo"] <= best["m_best_hi"] < 1.02 * best["m_best_lo"]
+    assert 1.99 < best["exponent_lo"] < 2 < best["exponent_hi"] < 2.01
 
 
 def test_small_gives_the_same_answer_point_by_point(tmp_path):

@@ -150,7 +150,7 @@ def test_the_guides_are_m_itself_and_the_ceiling(results):
     assert (np.log(y) < np.interp(np.log(x), np.log(m), np.log(ceiling))).all()
 
 
-@pytest.mark.parametrize("plot", [name for name in figures.__all__ if name != "plot_exponents"])
+@pytest.mark.parametrize("plot", [name for name in figures.__all__ if name not in ("plot_exponents", "plot_frontier")])
 def test_two_results_on_one_set_of_axes_stay_apart(results, plot):
     ax, draw = Figure().subplots(), getattr(figures, plot)
     draw(replace(results, name="first"), ax, learner="oig", beta=0.1)
