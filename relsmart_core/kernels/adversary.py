@@ -16,7 +16,7 @@ from relsmart_core.protocols import Floats, Ints
 _UNIT = 2.0**-60
 _RIVALS = 256
 _STRIDE = 16
-_FEW_OF = 4  # a search for more than one in so many targets costs more than one for all
+_FEW_OF = 5  # a search for more than one in so many targets costs more than one for all
 _TABLE_BYTES = 2**27
 _MOST_TABLE_POINTS = 32  # seen in a sample, up to which tables beat the tree
 

@@ -64,8 +64,9 @@ def as_rows(batch: Sequence[Tallies], titles: Mapping[str, CurveTitle]) -> pa.Ta
 
 def encode(rows: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
-    repeating = [name for name in rows.column_names if name not in ("total", "squares", "half")]
-    pq.write_table(rows, sink, use_dictionary=repeating, write_page_checksum=True, store_schema=False)
+    repeating = [name for name in rows.column_names if name not in ("target_index", "total", "squares", "half")]
+    coding = {"use_dictionary": repeating, "column_encoding": {"target_index": "DELTA_BINARY_PACKED"}}
+    pq.write_table(rows, sink, **coding, compression="zstd", write_page_checksum=True, store_schema=False)
     return bytes(sink.getvalue())
 
 
