@@ -12,7 +12,7 @@ from relsmart_core.protocols import Ints
 
 _ONE = np.uint64(1)
 _FAR = 2**62
-_NEAREST, _AROUND = 8, 64
+_NEAREST, _AROUND = 6, 1024
 _UNTOUCHED, _WAITING = -1, -2
 _NODES_PER_HYPOTHESIS = 8  # about what a trial on every target costs
 

@@ -30,7 +30,7 @@ _ROUNDING = 1e-9
 _RACE_FROM = 512  # targets
 _GUESSED_RACE_FROM = 8  # where each target may cost a fit
 _FIRST_CHECKPOINT = 128  # trials; on fewer, hardly any interval is narrow enough
-_ROWS_PER_DOUBLING = 2**16
+_ROWS_PER_DOUBLING = 2**17
 _TARGETS_PER_TRIAL = 2**11  # in a first block, whose rows should cost less than its trials
 
 
@@ -105,12 +105,12 @@ def _layout(first: int, steady: int, step: int) -> Layout:
 
 @cache
 def _race_layout(first: int, blocks_per_doubling: int, step: int) -> Layout:
-    """A checkpoint comes whenever the trials have doubled, and half-way if that leaves four blocks side by side."""
+    """Each doubling of the trials has up to four checkpoints: as many as leave four blocks side by side, or one."""
     ends = [0]
     while ends[-1] < 2**50:
         done = _power_of_two(ends[-1])
         ends.append(ends[-1] + max(first, done // blocks_per_doubling, min(done // 2, _FIRST_CHECKPOINT // 4)))
-    stages = 2 if blocks_per_doubling >= 8 else 1
+    stages = min(max(blocks_per_doubling // 4, 1), 4)
     checkpoints = [
         block
         for block, end in enumerate(ends)
