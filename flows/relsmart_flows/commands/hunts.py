@@ -32,7 +32,7 @@ def request_options(*, hidden: bool = False) -> Decorator:
         option("--symmetries", metavar="none|permutations|all", help="What a function of the hypotheses ignores."),
         option("--search", is_flag=True, default=None, help="Search, also on 5 points or fewer."),
         option("--vary-marginal", is_flag=True, default=None, help="Search over marginals too."),
-        option("--evaluations", type=int, metavar="N", help="The most classes to try in a search.  [default: 10000]"),
+        option("--evaluations", type=int, metavar="N", help="The most classes to search.  [default: up to 10000]"),
         option("--seed", type=int, metavar="N", help="The seed of a search.  [default: 1]"),
         option("--top", type=int, metavar="N", help="How many classes to print and save.  [default: 5]"),
     )

@@ -80,7 +80,7 @@ def hunt(
     search, vary_marginal
         Search even on few points; search over marginals as well.
     evaluations, seed
-        The most classes that a search tries, by default 10,000, and its seed, by default 1.
+        The most classes that a search tries, by default 10,000 or fewer if they are slow; its seed, by default 1.
     top
         How many classes are saved with a spec, by default 5.
     out, inline, workers, address, budget

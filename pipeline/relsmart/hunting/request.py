@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from hashlib import sha256
+from math import ceil
 from numbers import Integral
 from typing import Any
 
@@ -27,16 +28,11 @@ MAX_TOP = 100
 SHAPE = ("size", "vc", "m")
 SCORE = "score"
 
-_DEFAULTS: dict[str, Any] = {
-    **dict.fromkeys(("points", "m", "maximise", "where", "marginal", "family", "symmetries")),
-    "measure": (),
-    "search": False,
-    "vary_marginal": False,
-    "evaluations": 10_000,
-    "seed": 1,
-    "top": 5,
-}
+_DEFAULTS: dict[str, Any] = {"measure": (), "search": False, "vary_marginal": False, "seed": 1, "top": 5}
+_DEFAULTS |= dict.fromkeys(("points", "m", "maximise", "where", "marginal", "family", "symmetries", "evaluations"))
 _FUNCTION_SECONDS = 1e-3  # a guess
+_USUAL_EVALUATIONS, _USUAL_SECONDS = 10_000, 100.0
+"""By default a search tries so many classes, or as many as have that modelled cost, if those are fewer."""
 
 
 def column_of(quantity: str) -> str:
@@ -134,6 +130,9 @@ def read_hunt(arguments: Mapping[str, Any]) -> Hunt:
     marginals = _marginals(given["marginal"], points)
     versions = [quantities.check(points, marginal) for marginal in marginals]
     calls = len(ms) * sum(isinstance(formula, Function) for formula in formulas)
+    seconds = max(quantities.seconds(points, marginal) for marginal in marginals) + calls * _FUNCTION_SECONDS
+    if given["evaluations"] is None:
+        given["evaluations"] = min(_USUAL_EVALUATIONS, ceil(_USUAL_SECONDS / seconds))
     return Hunt(
         points,
         quantities,
@@ -147,7 +146,7 @@ def read_hunt(arguments: Mapping[str, Any]) -> Hunt:
         seed=_whole(given, "seed", 0, 2**63 - 1),
         top=_whole(given, "top", 1, MAX_TOP),
         versions=versions[0],
-        seconds=max(quantities.seconds(points, marginal) for marginal in marginals) + calls * _FUNCTION_SECONDS,
+        seconds=seconds,
     )
 
 
