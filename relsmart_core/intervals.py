@@ -17,8 +17,8 @@ from relsmart_core.protocols import Floats, Ints
 TRIALS, TOTAL, SQUARES, HALF = range(4)
 """A tally's last axis: the count, the sum, the sum of squares, and the sum over half of the trials."""
 
-DROP_DELTA = 1e-9
-"""Targets are dropped by an interval that misses with this chance. No interval in use is stricter."""
+DROP_DELTA = 1e-6
+"""Targets are dropped by an interval that misses with this chance. It is that of a probe."""
 
 _Radius = TypeVar("_Radius", float, Floats)
 _RUNG = np.arange(64.0)

@@ -30,6 +30,7 @@ _ROUNDING = 1e-9
 _RACE_FROM = 512  # targets
 _GUESSED_RACE_FROM = 8  # where each target may cost a fit
 _FIRST_CHECKPOINT = 128  # trials; on fewer, hardly any interval is narrow enough
+_SHORTEST_STAGE = _FIRST_CHECKPOINT // 4
 _ROWS_PER_DOUBLING = 2**17
 _TARGETS_PER_TRIAL = 2**11  # in a first block, whose rows should cost less than its trials
 
@@ -105,11 +106,14 @@ def _layout(first: int, steady: int, step: int) -> Layout:
 
 @cache
 def _race_layout(first: int, blocks_per_doubling: int, step: int) -> Layout:
-    """Each doubling of the trials has up to four checkpoints: as many as leave four blocks side by side, or one."""
+    """Each doubling of the trials has up to four checkpoints: as many as leave four blocks side by side, or one.
+
+    Stages that are too short to be worth sharing out are one block each.
+    """
     ends = [0]
     while ends[-1] < 2**50:
         done = _power_of_two(ends[-1])
-        ends.append(ends[-1] + max(first, done // blocks_per_doubling, min(done // 2, _FIRST_CHECKPOINT // 4)))
+        ends.append(ends[-1] + max(first, done // blocks_per_doubling, min(done // 4, max(step, _SHORTEST_STAGE))))
     stages = min(max(blocks_per_doubling // 4, 1), 4)
     checkpoints = [
         block
@@ -169,19 +173,19 @@ def run_block(
     size = blocks.size(block)
     trials = min(size, blocks.step)
     for done in range(int(sums[0, TRIALS]), size, trials):
-        sums += tally(draw_losses(block_rng(key, block, done), cell, trials, chosen))
+        sums += draw_tally(block_rng(key, block, done), cell, trials, chosen)
         if perf_counter() > deadline:
             break
     return sums
 
 
-def draw_losses(rng: Generator, cell: Experiment, trials: int, chosen: Ints | None) -> Floats:
-    """Checked losses on the `chosen` targets, or on all."""
-    if chosen is None or len(chosen) == len(cell.targets):
-        return _checked(cell.draw(rng, trials), (trials, len(cell.targets)))
-    if cell.draw_targets is None:
-        return draw_losses(rng, cell, trials, None).take(chosen, axis=1)
-    return _checked(cell.draw_targets(rng, trials, chosen), (trials, len(chosen)))
+def draw_tally(rng: Generator, cell: Experiment, trials: int, chosen: Ints | None = None) -> Floats:
+    """The tally of so many trials, on the `chosen` targets or on all."""
+    targets = len(cell.targets)
+    if chosen is not None and len(chosen) < targets and cell.draw_targets is not None:
+        return tally(_checked(cell.draw_targets(rng, trials, chosen), (trials, len(chosen))))
+    sums = tally(_checked(cell.draw(rng, trials), (trials, targets)))
+    return sums if chosen is None else sums[chosen]
 
 
 def _checked(given: object, shape: tuple[int, ...]) -> Floats:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relsmart.planning.blocks import draw_losses, layout
-from relsmart_core.intervals import SQUARES, TOTAL, tally
+from relsmart.planning.blocks import draw_tally, layout
+from relsmart_core.intervals import SQUARES, TOTAL
 from relsmart_core.protocols import Curve, Exact, Experiment, Floats, Route
 
 _CELL_SECONDS = 0.004
@@ -95,7 +95,7 @@ def _sampled(m: int, route: Route, cell: Experiment, setup: float) -> Timed:
     trials, done, spent, least = 2, 0, 0.0, np.inf
     while done < _MOST_TRIALS and spent < (_SLOW_CELL_SECONDS if done < _FEW_TRIALS else _CELL_SECONDS):
         start = process_time()
-        sums += tally(draw_losses(rng, cell, trials, None))
+        sums += draw_tally(rng, cell, trials)
         seconds = process_time() - start
         done, spent, least = done + trials, spent + seconds, min(least, seconds / trials)
         trials = min(4 * trials, layout(route).step, 2 * int(_SLOW_CELL_SECONDS / 2 / max(least, 1e-9)) + 2)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from relsmart.model.brackets import DELTA, UNDECIDED, sides
 from relsmart.model.ledger import CellTallies, FullTallies, RaceTallies, stacked
-from relsmart_core.intervals import TOTAL, TRIALS, fewest_trials, interval
+from relsmart_core.intervals import DROP_DELTA, TOTAL, TRIALS, fewest_trials, interval
 from relsmart_core.protocols import Floats
 
 
@@ -97,7 +97,8 @@ def _judge_full(rule: StoppingRule, sums: Floats, *margins: Floats) -> tuple[NDA
 
 def _judge_race(rule: StoppingRule, cell: RaceTallies) -> tuple[NDArray[Any], ...]:
     margins = np.array([cell.provenance[2:]], float).T
-    return _judge_sampled(rule, cell.trials.cumsum()[None], lambda delta: cell.intervals(delta)[:, None], *margins)
+    trials = cell.trials.cumsum()[None]
+    return _judge_sampled(rule, trials, lambda delta: cell.intervals(delta)[:, None], *margins, strictest=DROP_DELTA)
 
 
 def _judge_sampled(
@@ -107,8 +108,13 @@ def _judge_sampled(
     bias: Floats,
     ripple: Floats,
     at_least: Floats,
+    *,
+    strictest: float = 0.0,
 ) -> tuple[NDArray[Any], ...]:
-    """Judge cells after each of their blocks. `trials`, and both ends from `intervals`, have shape (cells, blocks)."""
+    """Judge cells after each of their blocks. `trials`, and both ends from `intervals`, have shape (cells, blocks).
+
+    A dropped target can keep an interval wide that is stricter than `strictest`, so its width is taken at that level.
+    """
     side = np.full(trials.shape, UNDECIDED)
     if rule.threshold is not None:
         lo, hi = intervals(rule.delta)
@@ -119,6 +125,8 @@ def _judge_sampled(
     # How many times too wide each interval is. A width falls no faster than 1/trials.
     excess = np.zeros(trials.shape) if rule.trials is None else rule.trials / trials
     if rule.trials is None and rule.probed and rule.threshold is not None:
+        if rule.delta < strictest:
+            lo, hi = intervals(strictest)
         radius = (hi - lo) / 2
         enough = np.maximum(rule.precision, np.abs((hi + lo) / 2 - rule.threshold) + radius / 4)
         unsettled = (side == UNDECIDED) & (radius > rule.precision)

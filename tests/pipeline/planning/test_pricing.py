@@ -67,10 +67,10 @@ def test_a_curve_that_fails_gets_its_modelled_price(clock):
 
 def test_a_certifier_that_crosses_early_gets_no_dear_probe():
     def falling(points):
-        return 1 / (1 + len(points))
+        return 0.5 if len(points) < 10 else 0.0
 
     results = relsmart.evaluate(
         {"problem": "cube", "n": 10**7, "learners": [], "certifiers": [falling], "precision": 0.02}
     )
     rates = results.certificates
-    assert rates["m"].max() <= 2**14 and {8, 9, 10} <= set(rates["m"])
+    assert rates["m"].max() <= 2**14 and {9, 10} <= set(rates["m"])
