@@ -39,17 +39,20 @@ def grid(home: Path, sizes: int, ms: int, **keys) -> list[str]:
 
 def fill(home: Path, cells: int, blocks: int, targets: int, shards: int, **keys) -> None:
     """A folder of made-up tallies, in shards that each hold a share of the cells."""
-    rng, traits = np.random.default_rng(0), Provenance("literal", "none", 0.0, 0.0)
+    rng, provenance = np.random.default_rng(0), Provenance("literal", "none", 0.0, 0.0)
     names = [str(target) for target in range(targets)]
     with Session(spec("wide", targets, cells, trials=2 * blocks) | keys, home / "out") as session:
-        (subject,) = session._places
+        (curve_id,) = session._titles
         for share in np.array_split(np.arange(cells), shards):
             halves = rng.random((2, len(share), blocks, targets))
             sums = np.stack([np.full_like(halves[0], 2), halves.sum(0), (halves**2).sum(0), halves[0]], axis=-1)
             batch = [
-                Tallies((1, subject, m), 0, part, traits, names) for m, part in zip(share.tolist(), sums, strict=True)
+                Tallies((1, curve_id, m), 0, part, provenance, names)
+                for m, part in zip(share.tolist(), sums, strict=True)
             ]
-            write_shard(session.storage, batch, session._places)
+            write_shard(session.storage, batch, session._titles)
+        session.plan()
+        session.aggregate()
 
 
 def best(home: Path, code: str) -> tuple[float, float]:
