@@ -59,7 +59,7 @@ def as_rows(batch: Sequence[Tallies], titles: Mapping[str, CurveTitle]) -> pa.Ta
         target=names.gather((np.cumsum(widths) - widths)[owner] + index),
         **dict(zip(_SUMS, sums.T, strict=True)),
     )
-    return rows.cast(SCHEMA).to_arrow(compat_level=pl.CompatLevel.oldest())
+    return rows.select(SCHEMA.names()).cast(SCHEMA).to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def encode(rows: pa.Table) -> bytes:
