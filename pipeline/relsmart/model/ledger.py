@@ -181,7 +181,7 @@ class Ledger(dict[SeededCell, CellTallies]):
 
 
 def stacked(arrays: dict[int, Floats]) -> Iterator[tuple[list[int], Floats]]:
-    """Arrays of one shape stacked, with their keys, in ranges that fit a processor's cache."""
+    """Arrays of one shape stacked, with their keys, in groups that fit a processor's cache."""
     by_shape = defaultdict(list)
     for key, array in arrays.items():
         by_shape[array.shape].append(key)

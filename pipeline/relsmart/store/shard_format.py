@@ -116,7 +116,7 @@ def as_tallies(table: pa.Table) -> Iterator[Tallies]:
     """Cut decoded rows into runs of consecutive blocks. In turn, these cover every row."""
     if not len(table):
         return
-    starts, stops, widths = _runs(table)
+    starts, stops, widths = _runs(table, *_blocks(table))
     sums = np.stack([_numbers(table, name) for name in _SUMS], dtype=np.float64).T
     firsts = pl.DataFrame(table.select([*_CELL, *_PROVENANCE, "block"]).take(pl.Series(starts).to_arrow())).iter_rows()
     words, codes = _words(table, "target"), _numbers(table, "target")
@@ -130,12 +130,11 @@ def as_tallies(table: pa.Table) -> Iterator[Tallies]:
         yield Tallies(key, row[-1], sums[start:stop].reshape(-1, width, 4), provenance, names, contenders)
 
 
-def _runs(table: pa.Table) -> tuple[Any, Any, Any]:
+def _runs(table: pa.Table, heads: Any, widths: Any) -> tuple[Any, Any, Any]:
     """For each run of consecutive blocks of one cell: its first row, its end, and its number of targets.
 
-    Each block of a race is a run of its own.
+    `heads` and `widths` are what `_blocks` gives. Each block of a race is a run of its own.
     """
-    heads, widths = _blocks(table)
     fresh = _numbers(table, "contenders")[heads] > 0
     fresh[0] = True
     fresh[1:] |= (np.diff(_numbers(table, "block")[heads]) != 1) | fresh[:-1].copy()
@@ -190,7 +189,7 @@ def _check_values(table: pa.Table) -> None:
     has_all = (contenders == 0) | (_numbers(table, "block")[heads] == 0)
     if (index[heads] < 0).any() or (index[heads + rows - 1] != rows - 1)[has_all].any():
         raise ValueError("its rows are out of order")
-    _, stops, widths = _runs(table)
+    _, stops, widths = _runs(table, heads, rows)
     if (rows != np.where(contenders, contenders, widths[np.searchsorted(stops, heads, side="right")])).any():
         raise ValueError("a block lacks some of its rows")
     trials = _numbers(table, "trials")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from relsmart.model.ledger import FullTallies, Ledger, Paused, Tallies
+from relsmart.model.ledger import FullTallies, Ledger, Paused, SeededCell, Tallies
 from relsmart.model.manifest import CurveTitle
 from relsmart.store.shard_format import (
     DamagedShardError,
@@ -193,14 +193,14 @@ def _each_shard(
 
 def _widths_agree(runs: list[Tallies], known: Ledger) -> bool:
     """A cell races in all its blocks or in none. Without a race, all its blocks have the same targets."""
-
-    def width(run: Tallies) -> int | None:
-        return len(run.targets) if run.contenders is None else None
-
-    widths = {run.key: width(run) for run in runs}
-    for key in filter(known.__contains__, widths):
-        widths[key] = len(known[key].targets) if isinstance(known[key], FullTallies) else None
-    return all(width(run) == widths[run.key] for run in runs)
+    widths: dict[SeededCell, int | None] = {}
+    for key, _, sums, _, _, contenders in runs:
+        width = sums.shape[1] if contenders is None else None
+        if (earlier := known.get(key)) is not None:
+            widths[key] = len(earlier.targets) if isinstance(earlier, FullTallies) else None
+        if widths.setdefault(key, width) != width:
+            return False
+    return True
 
 
 def _open(storage: Storage, name: str, *, whole: bool) -> pa.Table:
