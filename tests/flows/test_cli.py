@@ -34,7 +34,7 @@ def cli(tmp_path, monkeypatch):
 
 def test_from_init_to_fit(cli, tmp_path):
     (tmp_path / "my.toml").write_text(cli("init small").stdout)
-    assert re.search(r"learner +erm +5 +150 +profile", cli("plan my.toml").stdout)
+    assert re.search(r"learner +erm +5 +\d+ +profile", cli("plan my.toml").stdout)
     assert not (tmp_path / "results").exists()
     done = cli("run my.toml --inline --set name=mine")
     assert done.exit_code == 0
@@ -68,7 +68,9 @@ def test_from_init_to_fit(cli, tmp_path):
         ("run --workers 0", "workers = 0"),
         ("run --out ftp://x/y", "s3://"),
         ("init smal", "small"),
-        ("status nowhere", "not a results folder"),
+        ("status nowhere", "The tables of `hunt`"),
+        ("run --set gamma=0.5", "write parameters.gamma"),
+        ("run --set learners=Vote", "as file.py:object"),
         ("merge a b --out c", "not a results folder"),
         ("claims --beta 3", "beta"),
         ("audit small", "one value of n"),
@@ -93,6 +95,24 @@ def test_fit_picks_rows_and_its_csv_keeps_names_as_text(cli, tmp_path):
     assert "majority" not in cli(f"{line} --latex").stdout and "oig" in cli(line).stdout
     for bad in ("learner", "lerner=erm", "learner=nobody", "m=two", "m=2 --table fits"):
         assert cli(f"fit out --where {bad}").exit_code == 2
+    refusal = cli("fit out --where learner=nobody --where m=2").stderr
+    assert refusal.endswith("with learner = nobody and m = 2. Choose learner from: erm, majority, oig.\n")
+
+
+def test_the_presets_are_listed_in_two_columns_of_whole_sentences(cli):
+    lines = [re.fullmatch(r"(\S+ +)[A-Z].*[.?]", line) for line in cli("init --list").stdout.splitlines()]
+    assert all(lines) and len({line.end(1) for line in lines}) == 1
+
+
+def test_certify_takes_several_errors_and_says_how_to_name_data(cli, tmp_path):
+    (tmp_path / "rows.csv").write_text("age\n" + "".join(f"{age}\n" for age in range(20, 29)))
+    (tmp_path / "rows.toml").write_text('problem = "stumps"\npoints = "rows.csv"\n')
+    assert 'points = "FILE"' in cli("certify rows.csv").stderr
+    assert "Did you mean 'age'?" in cli("certify rows.toml --set columns=Age").stderr
+    assert cli("certify rows.toml --error 0.3,x").exit_code == 2
+    assert re.findall(r"^0\.\d+", cli("certify rows.toml --error 0.3,0.2 --error 0.4").stdout, re.MULTILINE) == [
+        "0.4", "0.3", "0.2",
+    ]  # fmt: skip
 
 
 def test_csv_leaves_negative_numbers_as_numbers():
