@@ -46,7 +46,7 @@ def fit(
     folder: str, table: str | None, conditions: tuple[str, ...], latex: bool, csv: bool, json: bool,
     **goal: tuple[str, ...],
 ) -> None:  # fmt: skip
-    """Fit again from the stored tallies, sampling nothing.
+    """Print a folder's tables, fitted again without sampling.
 
     With another level, alpha or eta, the stored tables are left as they are.
     """

@@ -63,8 +63,9 @@ def init(preset: str, listing: bool) -> None:
     from relsmart.specs.loading import preset_text, presets
 
     if listing:
+        width = max(map(len, presets()))
         for name in presets():
-            click.echo(f"{name:12} {preset_text(name).splitlines()[0].removeprefix('# ')}")
+            click.echo(f"{name:{width}}  {preset_text(name).splitlines()[0].removeprefix('# ')}")
     else:
         click.echo(preset_text(preset), nl=False)
 
@@ -72,7 +73,11 @@ def init(preset: str, listing: bool) -> None:
 @click.command(epilog=examples("plan my.toml", "plan small --set sampler=literal"))
 @spec_argument
 def plan(spec: str, settings: tuple[str, ...]) -> None:
-    """Show a spec's cells, routes and cost, without running it."""
+    """Check a spec, and estimate its time, memory and disk.
+
+    A cell is one learner or certifier at one n and one m, and its route is the way that it is computed. A few
+    trials are timed, so plug-ins run. Nothing is written.
+    """
     from relsmart.api import preview
     from relsmart.values.display import size
 
@@ -88,18 +93,23 @@ def plan(spec: str, settings: tuple[str, ...]) -> None:
     )
 
 
-@click.command(epilog=examples("certify my.toml", "certify my.toml --error 0.02 --set problem=boxes"))
+@click.command(epilog=examples("certify my.toml", "certify my.toml --error 0.1,0.02 --set problem=boxes"))
 @click.argument("spec", shell_complete=complete_spec)
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override a key of the spec.")
-@click.option("--error", "errors", type=float, multiple=True, help="An error to reach.  [default: 0.2, 0.1 and 0.05]")
+@click.option("--error", "errors", metavar="NUMBERS", multiple=True, help="Errors to reach.  [default: 0.2,0.1,0.05]")
 @click.option("--out", metavar="DIR", type=PATH, help="A path or s3:// address.  [default: results/certify-NAME]")
-def certify(spec: str, settings: tuple[str, ...], errors: tuple[float, ...], out: str | None) -> None:
+def certify(spec: str, settings: tuple[str, ...], errors: tuple[str, ...], out: str | None) -> None:
     """Say how many labels suffice, from unlabelled rows alone.
 
-    SPEC names the points, and stumps, halfspaces, boxes or conjunctions as its problem.
+    SPEC is a TOML file such as this. The problem may also be halfspaces, boxes or conjunctions.
+
+    \b
+        problem = "stumps"
+        points = "rows.csv"
     """
     from relsmart.api import certifying
 
     loaded = load(spec, settings)
-    found = certifying.certify(loaded, errors=errors or certifying.ERRORS, out=out or f"results/certify-{loaded.name}")
+    goals = [click.FLOAT(number) for given in errors for number in given.split(",")]
+    found = certifying.certify(loaded, errors=goals or certifying.ERRORS, out=out or f"results/certify-{loaded.name}")
     click.echo("\n".join([f"{found}\n", *found.files]))

@@ -106,7 +106,8 @@ def read_formula(key: str, given: Any, columns: Collection[str], *, condition: b
 def _expression(text: Any, columns: Collection[str], condition: bool) -> Expression:
     if not isinstance(text, str):
         raise InputError("it is neither text nor a function")
-    if re.search(r"\b(select|columns)\b", text, re.IGNORECASE):
+    text = text.lower()  # SQL ignores case in its keywords, and a spec in its learners' names
+    if re.search(r"\b(select|columns)\b", text):
         raise InputError("it is a query, and not a formula of one row")
     pl.sql_expr(text)
     reads = tuple(dict.fromkeys(pl.sql_expr(f"({text}\n)").meta.root_names()))  # or "erm oig" would be an alias

@@ -86,7 +86,7 @@ class Table:
         """The column with that heading, or that number from 1."""
         found = [column for column in self.columns if wanted in (column.heading, column.number)]
         if not found:
-            raise unknown("column", str(wanted), [repr(column.key) for column in self.columns[:30]])
+            raise unknown("column", str(wanted), [str(column.key) for column in self.columns[:30]])
         if len(found) > 1:
             raise InputError(f"Several columns are headed {wanted!r}; give a number, such as {found[0].number}.")
         return found[0]

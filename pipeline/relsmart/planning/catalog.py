@@ -158,7 +158,9 @@ class _Builder:
         for key in self.problem.needs:
             if key not in given:
                 where = "to the spec" if key in _PROBLEM_KEYS else "under [parameters]"
-                raise InputError(f"problem = {self.source.name!r} needs {key}; add it {where}.")
+                strange = [name for name in given if name not in takes]
+                instead = f" It has no {', '.join(strange)}." if strange else ""
+                raise InputError(f"problem = {self.source.name!r} needs {key}; add it {where}.{instead}")
         for key in given:
             if key not in takes:
                 misplaced = key in SweepSpec.model_fields and key in self.spec.parameters
@@ -264,7 +266,7 @@ class _Builder:
         if plugin.value is None:
             built_in = instance.learners if role == "learner" else instance.certifiers
             if plugin.name not in built_in:
-                raise unknown(role, plugin.name, built_in)
+                raise InputError(f"{unknown(role, plugin.name, built_in)} Name one of your own as file.py:object.")
             curve = built_in[plugin.name](sampler)
         else:
             plug = instance.plug_learner if role == "learner" else instance.plug_certifier

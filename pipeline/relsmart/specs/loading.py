@@ -30,6 +30,10 @@ _SIGNS_OF_RESULTS = (MANIFEST, "runs.json", "shards")
 _TABLES = ("blowup", "parameters")
 _DEEPEST = 8
 _LONGEST_LINE = 1000
+_DATA_IS_NO_SPEC = (
+    ' If it holds data, name it in a spec: a TOML file with the lines problem = "stumps" and points = "FILE" for '
+    'examples, or problem = "explicit" and hypotheses = "FILE" for a class.'
+)
 
 log = logging.getLogger("relsmart")
 
@@ -174,12 +178,13 @@ def _holds_results(folder: Path) -> bool:
 
 
 def _read(path: Path) -> dict[str, Any]:
+    hint = "" if path.suffix.lower() == ".toml" else _DATA_IS_NO_SPEC
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=_number)
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text ({error}); save it as UTF-8.") from error
+        raise InputError(f"{path} is not UTF-8 text ({error}); save it as UTF-8.{hint}") from error
     except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"Cannot read {path} as TOML: {_reason(error)}") from None
+        raise InputError(f"Cannot read {path} as TOML: {_reason(error)}{hint}") from None
 
 
 def _reason(error: Exception) -> str:

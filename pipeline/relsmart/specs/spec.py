@@ -196,7 +196,10 @@ class _Table(BaseModel):
                     raise InputError(f"The key {key} stands under [blowup]; move it above that line")
                 refusal = unknown("key", str(key), cls.model_fields)
                 if cls is SweepSpec:
-                    raise InputError(f"{refusal} A problem's own parameter belongs under [parameters]")
+                    raise InputError(
+                        f"{refusal} A problem's own parameter belongs under [parameters]; "
+                        f"with --set, write parameters.{key}"
+                    )
                 raise refusal
         return given
 

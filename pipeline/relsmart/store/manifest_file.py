@@ -66,7 +66,10 @@ def _missing(storage: Storage) -> InputError:
         return InputError(f"{storage}/{MANIFEST} is missing: {_how_to_rebuild(storage)}")
     if who := holder(storage):
         return InputError(f"{storage} has no {MANIFEST} yet: {who} is starting a run in it. Try again in a moment.")
-    return InputError(f"{storage} is not a results folder: it has no {MANIFEST}.")
+    return InputError(
+        f"{storage} is not a results folder of a sweep: it has no {MANIFEST}. Give one that `run` or `merge` wrote. "
+        "The tables of `hunt`, `certify`, `audit` and `claims` are plain Parquet files, to read directly."
+    )
 
 
 def _how_to_rebuild(storage: Storage) -> str:

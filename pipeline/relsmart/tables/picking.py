@@ -1,6 +1,6 @@
 """Pick the rows of a table by the values in its columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from math import e
 from typing import Any
 
@@ -12,6 +12,7 @@ from relsmart.values.sizes import as_list
 from relsmart_core.errors import InputError, unknown
 
 _TRUTHS = {"true": True, "false": False}
+_MOST_LISTED = 12
 
 
 def pick(frame: pl.DataFrame, where: Mapping[str, Any]) -> pl.DataFrame:
@@ -49,10 +50,31 @@ def _pick_by_parameter(frame: pl.DataFrame, name: str, given: Any) -> pl.DataFra
 
 def select(frame: pl.DataFrame, where: Mapping[str, Any], what: str) -> pl.DataFrame:
     """As `pick`, but raises `InputError` if no row is left. `what` names a row."""
-    frame = pick(frame, where)
-    if frame.is_empty():
-        raise InputError(f"These results have no {what}" + (f" with {dict(where)}." if where else "."))
-    return frame
+    picked = pick(frame, where)
+    if picked.is_empty():
+        raise nothing_picked([frame], where, what)
+    return picked
+
+
+def nothing_picked(frames: Collection[pl.DataFrame], where: Mapping[str, Any], what: str) -> InputError:
+    """The error for a choice that leaves no row. For each key that alone leaves none, it lists the values there are."""
+    asked = " and ".join(f"{key} = {', '.join(map(str, as_list(given) or [None]))}" for key, given in where.items())
+    sentences = [f"These results have no {what} with {asked}." if where else f"These results have no {what}."]
+    for key, given in where.items():
+        having = [frame for frame in frames if len(frame) and key in pickable(frame)]
+        if having and all(pick(frame, {key: given}).is_empty() for frame in having):
+            found = [value for frame in having for value in _values(frame, key) if value is not None]
+            values = list(dict.fromkeys(map(str, found))) or ["(none here)"]
+            more = ", …" if len(values) > _MOST_LISTED else "."
+            sentences.append(f"Choose {key} from: {', '.join(values[:_MOST_LISTED])}{more}")
+    return InputError(" ".join(sentences))
+
+
+def _values(frame: pl.DataFrame, key: str) -> list[Any]:
+    if key in frame.columns:
+        return frame[key].unique(maintain_order=True).to_list()
+    name = key.removeprefix("parameters.")
+    return [from_text(text).get(name) for text in frame["parameters"].unique(maintain_order=True)]
 
 
 def read_conditions(words: Iterable[str]) -> dict[str, list[str]]:

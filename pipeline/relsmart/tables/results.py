@@ -10,7 +10,7 @@ import polars as pl
 from relsmart.model.failures import Failure
 from relsmart.model.schemas import ResultTables
 from relsmart.tables import summary
-from relsmart.tables.picking import pick, pickable
+from relsmart.tables.picking import nothing_picked, pick, pickable
 from relsmart.tables.true_blowup import true_blowups
 from relsmart_core.errors import InputError, unknown
 
@@ -64,7 +64,7 @@ class Results(ResultTables):
                 picked[name] = pick(frame, own)
         for key in values:
             if not any(len(frame) for name, frame in picked.items() if key in keys[name]):
-                raise InputError(f"These results have no rows with {values}.")
+                raise nothing_picked(frames.values(), values, "rows")
         return replace(self, **picked)
 
     def main_table(self, columns: Iterable[str] = ()) -> str:

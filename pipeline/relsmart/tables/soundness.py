@@ -81,7 +81,7 @@ def _stated(instance: InstanceRecord, certifier: CurveRecord, family: Family) ->
 def _under_a_budget(stated: Soundness, labels: int | None) -> Soundness:
     if labels is None or stated.word == NOT_A_CERTIFIER:
         return stated
-    note = f"The certifier vouches for its learner with all m draws labelled, not under labels = {size(float(labels))}."
+    note = "The certifier vouches for its learner with all m draws labelled, and not with fewer labels."
     return stated._replace(detail=f"{stated.detail} {note}" if stated.detail else note)
 
 

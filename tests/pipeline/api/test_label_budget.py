@@ -62,6 +62,7 @@ def test_a_learner_short_of_labels_refutes_no_certifier():
     assert results.errors["lo"].min() > 0.45 > 0.1 > results.certificates["hi"].max()
     assert set(results.certificates["soundness"]) == {"proved"}
     assert all("all m draws labelled" in detail for detail in results.certificates["detail"])
+    assert not any(map(str.isdigit, results.certificates["detail"][0]))  # so that all budgets share one note
     assert results.crossings["ceiling"].is_null().all()
 
 

@@ -56,6 +56,7 @@ def test_four_points_give_the_reference_values_and_specs_that_confirm_them(hunt,
     ("changes", "count"),
     [
         ({}, 21),
+        ({"maximise": "ERM - OIG"}, 21),
         ({"marginal": [[1, 1, 1], [2, 1, 1]]}, 21 + 33),
         ({"maximise": "majority"}, 79),
         ({"maximise": "size", "where": "size <= 2", "measure": "cover"}, 8 + 28),

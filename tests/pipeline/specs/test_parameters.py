@@ -73,6 +73,7 @@ def test_a_bracketed_cell_reaches_down_to_its_lower_end_also_from_storage(spec, 
     [
         ({"parameters.power": None}, r"needs power; add it under \[parameters\]"),
         ({"parameters.pwer": 2}, "has no pwer"),
+        ({"parameters.power": None, "parameters.pwer": 2}, "needs power.* It has no pwer"),
         ({"parameters.learners": "late"}, r"move it above \[parameters\]"),
         ({"parameters.n": 3}, r"move it above \[parameters\]"),
         ({"power": 2}, r"belongs under \[parameters\]"),
