@@ -11,11 +11,11 @@ from numbers import Real
 
 import numpy as np
 
-from relsmart_core.classes.constructions import Construction
+from relsmart_core.classes.constructions import Construction, Listed
 from relsmart_core.classes.hypotheses import HypothesisClass
 from relsmart_core.errors import InputError
 from relsmart_core.limits import check_sampler
-from relsmart_core.protocols import Curve, Floats, Ints, Route, Sampler, Setting
+from relsmart_core.protocols import Bools, Curve, Floats, Ints, Route, Sampler, Setting
 from relsmart_core.routes.learner import Learner, ListedLoss
 from relsmart_core.routes.listed import listed_curve
 
@@ -25,42 +25,49 @@ MAX_EXACT_M = 32
 """The loss reads whole counts, so enumerating it lists every multiset of m points."""
 
 
-def choose_cover(hypotheses: HypothesisClass, mass: Floats, m: int, radius: float | None) -> tuple[Ints, Floats]:
-    """The rows of a cover, and the distance from each hypothesis to each of them. `mass` is that of each point.
+def choose_cover(hypotheses: HypothesisClass, mass: Floats, m: int, radius: float | None) -> Ints:
+    """The rows of a cover. `mass` is that of each point.
 
     The cover starts at the member nearest to the class's mean, and adds the farthest member until all are within
     `radius`. By default it stops at the first size k whose radius is at most ln(k)/m: telling k members apart
     costs an error of that order, so a finer cover would gain little.
     """
     labels = hypotheses.matrix
-
-    def distances(centre: Floats) -> Floats:
-        """Rounded, so that equal distances tie whatever the order of the sum."""
-        return np.asarray(np.einsum("hx,x->h", labels, mass * (1 - 2 * centre)) + mass @ centre).round(13)
-
-    rows, columns, nearest = [int(distances(labels.mean(axis=0)).argmin())], [], np.ones(len(labels))
+    rows, nearest = [int(_distances(labels, mass, labels.mean(axis=0)).argmin())], np.ones(len(labels))
     while True:
-        columns.append(distances(1.0 * labels[rows[-1]]).clip(0, 1))
-        nearest = np.minimum(nearest, columns[-1])
+        nearest = np.minimum(nearest, _distances(labels, mass, 1.0 * labels[rows[-1]]))
         nearest[rows[-1]] = 0
         if m * nearest.max() <= log(len(rows)) if radius is None else nearest.max() <= radius + 1e-12:
-            return np.array(rows), np.column_stack(columns)
+            return np.array(rows)
         rows.append(int(nearest.argmax()))
 
 
+def _distances(labels: Bools, mass: Floats, centre: Floats) -> Floats:
+    """Rounded, so that equal distances tie whatever the order of the sum."""
+    return np.asarray(np.einsum("hx,x->h", labels, mass * (1 - 2 * centre)) + mass @ centre).round(13).clip(0, 1)
+
+
 @lru_cache(maxsize=1)
-def _recent_cover(hypotheses: HypothesisClass, mass: bytes, m: int, radius: float | None) -> tuple[Ints, Floats]:
-    return choose_cover(hypotheses, np.frombuffer(mass), m, radius)
+def _recent_cover(
+    hypotheses: HypothesisClass, known: bytes, mass: bytes, m: int, radius: float | None
+) -> tuple[Ints, Floats]:
+    """The cover under the `known` masses, and the distance under the true ones from each member to each of its rows."""
+    rows, labels = choose_cover(hypotheses, np.frombuffer(known), m, radius), hypotheses.matrix
+    return rows, np.column_stack([_distances(labels, np.frombuffer(mass), 1.0 * labels[row]) for row in rows])
 
 
 @dataclass(frozen=True)
 class _OnListed(ListedLoss):
+    """`known` is the class under the marginal that the learner is told, which in an audit is not the true one."""
+
+    known: Listed
     radius: float | None
     cap: int = MAX_EXACT_M
     predictable: int = 256
 
     def loss(self, hypotheses: HypothesisClass, mass: Floats, counts: Ints, m: int) -> Floats:
-        rows, distances = _recent_cover(hypotheses, mass[:-1].tobytes(), m, self.radius)
+        known = self.known.mass[:-1].tobytes()
+        rows, distances = _recent_cover(hypotheses, known, mass[:-1].tobytes(), m, self.radius)
         losses = np.empty((len(counts), len(hypotheses)))
         for loss, inside in zip(losses, counts[:, :-1], strict=True):
             seen = np.flatnonzero(inside)
@@ -84,7 +91,9 @@ def _radius(setting: Setting) -> float | None:
 
 def _curve(construction: Construction, setting: Setting, sampler: Sampler) -> Curve:
     check_sampler(sampler, ("exact", "literal"), "the class is listed")
-    listed, rule = construction.listed(NAME), _OnListed(_radius(setting))
+    listed = construction.listed(NAME)
+    known = listed if setting.assumed is None else construction.under(setting.assumed).listed(NAME)
+    rule = _OnListed(known, _radius(setting))
     if listed.size > MAX_HYPOTHESES:
         raise InputError(f"Got {listed.size:,} hypotheses; {NAME} takes at most {MAX_HYPOTHESES:,}.")
     few, many = listed_curve(LEARNER, rule, listed, sampler), listed_curve(LEARNER, rule, listed, "literal")

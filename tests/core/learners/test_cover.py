@@ -18,7 +18,7 @@ def curve(hypotheses, sampler="exact", marginal=None, **parameters):
 def test_it_matches_the_definition(seed, radius):
     rng, m = np.random.default_rng(seed), 4
     hypotheses, mass = HypothesisClass(rng.random((9, 4)) < 0.5), rng.dirichlet(np.ones(4))
-    rows, _ = choose_cover(hypotheses, mass, m, radius)
+    rows = choose_cover(hypotheses, mass, m, radius)
     differ = hypotheses.matrix[:, None] != hypotheses.matrix[rows]
     assert (differ @ mass).min(axis=1).max() <= (radius or log(len(rows)) / m) + 1e-12
     expected = 0
@@ -30,12 +30,19 @@ def test_it_matches_the_definition(seed, radius):
     assert max(found) >= optimal(hypotheses, m=m, marginal=mass).lo
 
 
+def test_an_audit_keeps_the_cover_of_the_marginal_assumed():
+    """Told that point 1 weighs nothing, it keeps one of two members, and errs on the other by the true mass."""
+    setting = Setting(assumed=Marginal("weights", values=(1, 0)), parameters={"radius": 0})
+    told = explicit_instance(HypothesisClass([[0, 0], [0, 1]]), setting, label="c").learners["cover"]("exact")
+    assert sorted(told.prepare(3).values) == pytest.approx([0, 0.5])
+
+
 def test_at_radius_zero_it_is_erm():
     assert curve(intervals(5), radius=0).prepare(3).values == pytest.approx(expected_errors("erm", intervals(5), m=3))
 
 
 def test_the_default_cover_grows_with_m_until_it_is_the_class():
-    sizes = [len(choose_cover(intervals(20), np.full(20, 0.05), m, None)[0]) for m in (0, 5, 20, 1000)]
+    sizes = [len(choose_cover(intervals(20), np.full(20, 0.05), m, None)) for m in (0, 5, 20, 1000)]
     assert sizes[0] == 1 < sizes[1] < sizes[2] < sizes[3] == 211
 
 
