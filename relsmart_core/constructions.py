@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from relsmart_core.classes.allowed import weight_class_of
-from relsmart_core.classes.composites import Product, Union
+from relsmart_core.classes.composites import Composite, Product, Union
 from relsmart_core.classes.constructions import ByWeight, Construction, Listed
 from relsmart_core.classes.hypotheses import Hypotheses, HypothesisClass
 from relsmart_core.errors import InputError, naming
@@ -23,6 +23,9 @@ __all__ = ["Construction", "by_weight", "listed", "power", "product", "union"]
 
 _MAX_ENTRIES = 10**5
 _MAX_POWER_BITS = 1000
+
+_MAX_DEPTH = 50
+"""Solving and pickling recurse through the parts, and overflow Python's stack from about twice this depth."""
 
 
 def power(n: int, exponent: float | Fraction) -> int:
@@ -106,6 +109,10 @@ def _masses(builder: str, parts: Sequence[Any], masses: Any) -> tuple[Fraction, 
                 )
             if part.marginal.outside:
                 raise InputError(f"Part {number} has mass outside its points; only the whole may have.")
+            if isinstance(part, Composite) and part.depth >= _MAX_DEPTH:
+                raise InputError(
+                    f"Products and unions nest at most {_MAX_DEPTH} deep; give all parts at once, as {builder}(*parts)."
+                )
         if masses is None:
             return (Fraction(1, len(parts)),) * len(parts)
         given = _entries(masses, "masses")
@@ -141,7 +148,7 @@ def _ranges(allowed: Any, n: int) -> list[range]:
         for end in (run[0], run[-1]) if run else ():
             if not 0 <= end <= n:
                 shown = f"n + {_short(end - n)}" if end > n > 10**6 else _short(end)
-                raise InputError(f"The weight {shown} is allowed; use weights from 0 to n.")
+                raise InputError(f"Got the weight {shown}; use weights from 0 to n = {_short(n)}.")
         if run:
             ranges.append(run if run.step > 0 else run[::-1])
     if not ranges:

@@ -42,6 +42,11 @@ class Composite(Construction):
         return (0, *accumulate(part.n for part in self.parts[:-1]))
 
     @cached_property
+    def depth(self) -> int:
+        """How many products and unions lie one within another, this one included."""
+        return 1 + max((part.depth for part in self.parts if isinstance(part, Composite)), default=0)
+
+    @cached_property
     def n(self) -> int:  # type: ignore[override]
         return sum(part.n for part in self.parts)
 

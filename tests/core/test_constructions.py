@@ -1,4 +1,5 @@
 import pickle
+from functools import reduce
 from math import exp, sqrt
 
 import numpy as np
@@ -91,6 +92,7 @@ def test_a_construction_travels_small_and_compares_by_value():
         (lambda: union(BIT, BIT, masses=[1]), "union.*one for each part"),
         (lambda: product(BIT, BIT, masses=[1, -0.1]), "Part 2 has the mass -0.1"),
         (lambda: product(BIT, BIT, masses=[0.7, 0.7]), "sum to 1.4"),
+        (lambda: reduce(union, [BIT] * 400), r"at most 50 deep.*union\(\*parts"),
     ],
 )
 def test_nonsense_is_refused_and_named(attempt, message):
