@@ -6,6 +6,8 @@ from the class, the marginal and m, and never from the sample. docs/certifiers.m
 
 from collections.abc import Callable, Set
 from dataclasses import replace
+from functools import lru_cache
+from math import isqrt
 from typing import get_args
 
 import numpy as np
@@ -35,8 +37,8 @@ class _Choice:
     certifier and its learner choose alike on every worker. Soundness does not rest on the choice.
     """
 
-    def __init__(self, construction: Construction, setting: Setting) -> None:
-        self.construction, self.setting = construction, setting
+    def __init__(self, construction: Construction, setting: Setting, transductive: CurveBuilder) -> None:
+        self.construction, self.setting, self.transductive = construction, setting, transductive
         self.part, *others = (part.construction for part in Placed.whole(construction).split(Product, Union))
         self.composed = Composed(construction) if others else None
         if self.composed:
@@ -47,8 +49,8 @@ class _Choice:
     def voting(self, m: int) -> Set[int]:
         """An audit varies the true marginal, and must test one pair: the one chosen for the marginal assumed."""
         if (assumed := self.setting.assumed) is not None:
-            return _Choice(self.construction.under(assumed), replace(self.setting, assumed=None)).voting(m)
-        transductive = transductive_curve(self.construction, self.setting, "auto")
+            return _recent_voting(self.construction.under(assumed), self.transductive, m)  # type: ignore[arg-type]
+        transductive = self.transductive(self.construction, self.setting, "auto")
         if not 0 < m <= transductive.reach:
             return frozenset()
         if self.composed:
@@ -86,21 +88,34 @@ class _Choice:
                 return Experiment(cell.targets, lambda rng, trials: np.tile(values, (trials, 1)))
             return cell
 
-        return Curve(VERSION, min(plain.reach, other.reach), route, prepare, seams=other.seams)
+        # `repeat` can climb back only while its prefix grows, which ends by 4√n. Later probes only cost more.
+        reach = min(plain.reach, other.reach)
+        seams = tuple(min(seam, 4 * isqrt(self.construction.n), reach) for seam in other.seams)
+        return Curve(VERSION, reach, route, prepare, seams=seams)
+
+
+@lru_cache(maxsize=8)
+def _recent_voting(construction: Construction, transductive: CurveBuilder, m: int) -> Set[int]:
+    """The marginals of an audit share one pilot."""
+    return _Choice(construction, Setting(), transductive).voting(m)
 
 
 def sound_curve(
     construction: Construction, setting: Setting, sampler: Sampler, transductive: CurveBuilder = transductive_curve
 ) -> Curve:
     """Where `transductive` is the only candidate, this is that curve, and vouches for `oig`."""
-    choice, plain = _Choice(construction, setting), transductive(construction, setting, sampler)
+    choice, plain = _Choice(construction, setting, transductive), transductive(construction, setting, sampler)
     # Where it only bounds the density, the bound is itself a sound certificate, and its rate is what is measured.
     own = replace(plain, version=VERSION, route=lambda m: replace(plain.route(m), bound="none"))
     return replace(choice.curve(own, choice.certifier, sampler), certifies=LEARNER.name) if choice.is_open else own
 
 
-def _certified_curve(construction: Construction, setting: Setting, sampler: Sampler) -> Curve:
-    choice, plain = _Choice(construction, setting), learner_curve(oig.LEARNER, construction, setting, sampler)
+def certified_curve(
+    construction: Construction, setting: Setting, sampler: Sampler, transductive: CurveBuilder = transductive_curve
+) -> Curve:
+    """The learner that `sound_curve` vouches for, given the same `transductive`."""
+    choice = _Choice(construction, setting, transductive)
+    plain = learner_curve(oig.LEARNER, construction, setting, sampler)
     curve = choice.curve(plain, choice.learner, sampler) if choice.is_open else plain
     return replace(curve, version=f"{VERSION}, {plain.version}")
 
@@ -121,4 +136,4 @@ def _covering(*routes: Route) -> Route:
     return Route(method, max(route.seconds for route in sampled), "lower" if lower else "none")
 
 
-LEARNER = Learner("certified", own_curve=_certified_curve)
+LEARNER = Learner("certified", own_curve=certified_curve)

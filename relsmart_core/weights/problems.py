@@ -7,7 +7,7 @@ from functools import partial
 
 from relsmart_core.certifiers.paper import Paper, paper_bound, paper_curve
 from relsmart_core.certifiers.repeat import Repeat, repeat_curve
-from relsmart_core.certifiers.sound import sound_curve
+from relsmart_core.certifiers.sound import certified_curve, sound_curve
 from relsmart_core.certifiers.transductive import on_a_row
 from relsmart_core.classes.allowed import weight_class_of
 from relsmart_core.classes.constructions import ByWeight
@@ -66,7 +66,9 @@ def _minority(setting: Setting) -> Instance:
         "transductive": partial(on_a_row, row, setting),
         "sound": partial(sound_curve, row, setting, transductive=on_a_row),
     }
-    instance = replace(instance, certifiers={**instance.certifiers, **on_the_row})
+    learners = dict(instance.learners)
+    learners["certified"] = partial(certified_curve, row, setting, transductive=on_a_row)
+    instance = replace(instance, learners=learners, certifiers={**instance.certifiers, **on_the_row})
     if not marginal.is_uniform:
         return replace(instance, landmarks=(rare,))
     return replace(instance, predicted=predicted, paper_bound=paper_bound(beta), landmarks=(rare,))

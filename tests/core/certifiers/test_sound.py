@@ -14,7 +14,7 @@ from relsmart_core import OUTSIDE, Exact, Marginal, Setting
 from relsmart_core import constructions as build
 from relsmart_core.certifiers.composed import Composed
 from relsmart_core.certifiers.repeat import Repeat, listed_repeat_curve
-from relsmart_core.certifiers.sound import LEARNER, sound_curve
+from relsmart_core.certifiers.sound import certified_curve, sound_curve
 from relsmart_core.certifiers.transductive import _solve, transductive_certificate, transductive_curve
 from relsmart_core.classes.target_tree import bare_leaves
 from relsmart_core.explicit import best_certifiable
@@ -29,7 +29,6 @@ with (Path(__file__).parents[2] / "reference" / "benchmark.csv").open() as table
     REFERENCE = [row for row in csv.DictReader(table) if row["quantity"] == "transductive"]
 
 SETTING = Setting()
-certified_curve = LEARNER.own_curve
 
 
 def measure(curve, m, trials=4000):
@@ -147,6 +146,24 @@ def test_sound_is_the_lower_of_repeat_and_transductive_and_names_their_learner()
     value, slack = measure(sound_curve(heavy, SETTING, "auto"), 1000)
     assert value == pytest.approx(0.05, abs=slack)
     assert sound_curve(build.by_weight(n, range(n + 1)), SETTING, "auto").certifies == "oig"
+
+
+def test_with_mass_off_a_minority_row_sound_is_still_the_lower_and_its_learner_follows():
+    """On five draws `transductive` is ½, of which 0.0375 is for the mass off the row. `repeat` lies within that."""
+    n, rare, outside = 10**6, 4, 0.075
+    instance = find_problem("minority").build(Setting(n=n, beta=0.9, marginal=Marginal(outside=outside)))
+    rule = Repeat(n, rare).rule(5)
+    rate = 1 - (1 - rule.value) * (1 - outside) ** rule.prefix
+    value, slack = measure(instance.certifiers["sound"]("auto"), 5, 100_000)
+    assert 0.4625 < rate < 0.5 - 2 * slack and value == pytest.approx(rate, abs=slack)
+    assert measure(instance.learners["certified"]("auto"), 5)[0] < 0.1  # majority; OIG would err 0.4625
+
+
+def test_a_search_probes_sound_no_further_than_repeat_can_climb():
+    n, rare = 10**6, 1000
+    (seam,) = sound_curve(row(n, rare).under(Marginal("zipf", exponent=1)), SETTING, "auto").seams
+    prefixes = [Repeat(n, rare).rule(m).prefix for m in (seam, 10 * seam, 10**7)]
+    assert seam < n / 100 and prefixes[0] >= max(prefixes)
 
 
 def test_the_exact_rate_of_repeat_is_its_mean_over_all_samples():
