@@ -8,6 +8,7 @@ from math import exp, factorial, log
 import numpy as np
 import pytest
 from numpy.random import default_rng
+from scipy.optimize import linprog
 
 from relsmart_core import Marginal
 from relsmart_core.certifiers.floor import floor
@@ -46,6 +47,27 @@ def test_it_is_at_most_the_best_on_every_marginal(seed):
     whole, m = construction.listed("the test"), int(rng.integers(1, 4))
     best = best_on_all(whole.hypotheses, whole.mass, m)
     assert optimal(whole.hypotheses, m=m, marginal=whole.marginal).error - 1e-6 <= floor(construction, m) <= best.hi
+
+
+def hidden_ones(n, rare, mass, m):
+    """If random ones share this mass: the law of the number of distinct points drawn, and the Bayes error."""
+    ones, zeros = np.ogrid[: m + 1, : m + 1]
+    new_one, new_zero = mass * (1 - ones / rare).clip(0), (1 - mass) * (1 - zeros / (n - rare)).clip(0)
+    chances = 1.0 * (ones + zeros == 0)
+    for _ in range(m):
+        moved = np.roll(chances * new_one, 1, axis=0) + np.roll(chances * new_zero, 1, axis=1)
+        chances = moved + chances * (1 - new_one - new_zero)
+    return np.bincount((ones + zeros).ravel(), chances.ravel()), (chances * np.minimum(new_one, new_zero)).sum()
+
+
+@pytest.mark.parametrize(("n", "rare", "m"), [(14, 3, 3), (40, 5, 6), (200, 20, 12), (10**4, 30, 12), (10**6, 200, 25)])
+def test_it_is_just_below_the_cheapest_certifier_that_covers_hidden_ones(n, rare, m):
+    """The certifier reads how many points are distinct, and must cover the Bayes error at each mass of the ones."""
+    laws, errors = map(
+        np.array, zip(*(hidden_ones(n, rare, q, m) for q in np.linspace(rare / n, 0.5, 60)), strict=True)
+    )
+    cheapest = linprog(laws[0], -laws, -errors, bounds=(0, 1)).fun
+    assert 0.75 * cheapest < floor(by_weight(n, [rare]), m) <= cheapest
 
 
 def test_a_pool_lifts_it_above_optimal():
