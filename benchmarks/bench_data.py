@@ -17,7 +17,7 @@ from relsmart_core.classes.on_points import BOXES, HALFSPACES
 _CERTIFY = "import relsmart; relsmart.certify({'problem': 'stumps', 'points': 'iris.npy'}, out='out')"
 
 
-def _children_seconds() -> float:
+def children_seconds() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
@@ -26,10 +26,10 @@ def rows() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         np.save(f"{folder}/iris.npy", iris)
         for start in ("with nothing compiled", "in a new process"):
-            before = _children_seconds()
+            before = children_seconds()
             environment = os.environ | {"NUMBA_CACHE_DIR": folder}
             subprocess.run([sys.executable, "-c", _CERTIFY], cwd=folder, env=environment, check=True)
-            yield Row(f"certify stumps on iris, {start}", "allowance", _children_seconds() - before, 10, 1)
+            yield Row(f"certify stumps on iris, {start}", "allowance", children_seconds() - before, 10, 1)
 
     for kind, points in ((HALFSPACES, iris[:, :2]), (HALFSPACES, iris[::5]), (BOXES, iris[:, :2])):
         before, size = process_time(), len(kind.on(points, "abcd"[: points.shape[1]]))

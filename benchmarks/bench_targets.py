@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tarfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -96,8 +97,14 @@ def _beside(release: Path) -> Iterator[Row]:
     yield Row("The search for a plug-in certifier that crosses at m = 10", "allowance", search["seconds"], 5, 1)
 
 
-def rows() -> Iterator[Row]:
-    archive = subprocess.check_output(["git", "archive", RELEASE, "pipeline", "relsmart_core"], cwd=ROOT)
+@contextmanager
+def released_tree() -> Iterator[Path]:
+    archive = subprocess.check_output(["git", "archive", RELEASE, "flows", "pipeline", "relsmart_core"], cwd=ROOT)
     with TemporaryDirectory() as release, tarfile.open(fileobj=BytesIO(archive)) as files:
         files.extractall(release, filter="data")
-        yield from _beside(Path(release))
+        yield Path(release)
+
+
+def rows() -> Iterator[Row]:
+    with released_tree() as release:
+        yield from _beside(release)

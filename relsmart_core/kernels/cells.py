@@ -44,7 +44,8 @@ def partition(bits: Words, mask: Words) -> tuple[Indices, Indices, Ints, Indices
     slots = 8
     while slots < 4 * size:
         slots *= 2
-    table = np.full(slots, -1, np.int32)
+    table = np.empty(slots, np.int32)
+    table[:] = -1
     cell, first, keys = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int64)
     count = 0
     for h in range(size):
@@ -70,7 +71,8 @@ def partition(bits: Words, mask: Words) -> tuple[Indices, Indices, Ints, Indices
 @kernel
 def members(cell: Indices, count: int) -> tuple[Indices, Indices]:
     """Sort by cell: ``order[start[c]:start[c + 1]]`` are the members of cell c."""
-    start, order = np.full(count + 2, 0, np.int32), np.empty(len(cell), np.int32)
+    start, order = np.empty(count + 2, np.int32), np.empty(len(cell), np.int32)
+    start[:] = 0
     for h in range(len(cell)):
         start[cell[h] + 2] += 1
     for c in range(count):
@@ -81,57 +83,71 @@ def members(cell: Indices, count: int) -> tuple[Indices, Indices]:
     return start, order
 
 
-@kernel
 def one_inclusion_graph(bits: Words, seen: Words, repeated: Words) -> tuple[Indices, Indices, Indices]:
     """The graph on the cells of `seen`, with edges along the points that are not `repeated`.
 
     Returns each hypothesis's vertex, each vertex's first hypothesis, and a flat list of the edges' ends:
     the end that labels the point 0, then the end that labels it 1.
     """
-    words = bits.shape[1]
-    vertex, first, keys, table = partition(bits, seen)
-    last_slot = len(table) - 1
+    return one_inclusion_graphs(bits, seen[None], repeated[None])
 
-    # An edge stays inside a cell of the repeated points, so only points that vary there can carry one.
-    group, leaders, _, _ = partition(bits, repeated)
-    varies = np.full((len(leaders), words), 0, np.uint64)
-    for h in first:
-        for w in range(words):
-            varies[group[h], w] |= (bits[h, w] ^ bits[leaders[group[h]], w]) & seen[w]
 
+@kernel
+def one_inclusion_graphs(bits: Words, all_seen: Words, all_repeated: Words) -> tuple[Indices, Indices, Indices]:
+    """`one_inclusion_graph` for each row of the masks, as one graph. The arrays and the vertices' numbers run on."""
+    (size, words), trials = bits.shape, len(all_seen)
+    all_vertex, all_first = np.empty(trials * size, np.int32), np.empty(trials * size, np.int32)
     # No set of V vertices of a cube spans more than V·log₂(V)/2 edges.
-    ends = np.empty(int(len(first) * np.log2(len(first))) + 2, np.int32)
-    count, tags = 0, 32
-    while tags < 32 * len(first):
-        tags *= 2
-    sharers, last_tag = np.empty(tags, np.uint8), tags - 1
-    for w in range(words):
-        # The ends of an edge in this word agree on all other words, so a vertex alone in that is skipped.
-        sharers[:] = 0
+    ends = np.empty(trials * (int(size * np.log2(size)) + 2), np.int32)
+    count = earlier = 0
+    for trial in range(trials):
+        seen = all_seen[trial]
+        vertex, first, keys, table = partition(bits, seen)
+        last_slot = len(table) - 1
+
+        # An edge stays inside a cell of the repeated points, so only points that vary there can carry one.
+        group, leaders, _, _ = partition(bits, all_repeated[trial])
+        varies = np.empty((len(leaders), words), np.uint64)
+        varies[:] = 0
         for v in range(len(first)):
-            tag = (keys[v] - _mix(bits[first[v], w] & seen[w], w)) & last_tag
-            sharers[tag] = min(sharers[tag] + 1, 2)
-        for v in range(len(first)):
-            h = first[v]
-            word = bits[h, w] & seen[w]
-            rest, ones = keys[v] - _mix(word, w), word & varies[group[h], w]
-            if not ones or sharers[rest & last_tag] < 2:
-                continue
-            while ones:
-                bit = ones & (~ones + _ONE)
-                ones ^= bit
-                key = rest + _mix(word ^ bit, w)
-                slot = key & last_slot
-                while table[slot] >= 0:
-                    u = table[slot]
-                    if keys[u] == key:
-                        differ = np.uint64(0)
-                        for j in range(words):
-                            flip = bit if j == w else np.uint64(0)
-                            differ |= (bits[h, j] ^ flip ^ bits[first[u], j]) & seen[j]
-                        if not differ:
-                            ends[count], ends[count + 1] = u, v
-                            count += 2
-                            break
-                    slot = (slot + 1) & last_slot
-    return vertex, first, ends[:count]
+            h = all_first[earlier + v] = first[v]
+            for w in range(words):
+                varies[group[h], w] |= (bits[h, w] ^ bits[leaders[group[h]], w]) & seen[w]
+
+        tags = 32
+        while tags < 32 * len(first):
+            tags *= 2
+        sharers, last_tag = np.empty(tags, np.uint8), tags - 1
+        for w in range(words):
+            # The ends of an edge in this word agree on all other words, so a vertex alone in that is skipped.
+            sharers[:] = 0
+            for v in range(len(first)):
+                tag = (keys[v] - _mix(bits[first[v], w] & seen[w], w)) & last_tag
+                sharers[tag] = min(sharers[tag] + 1, 2)
+            for v in range(len(first)):
+                h = first[v]
+                word = bits[h, w] & seen[w]
+                rest, ones = keys[v] - _mix(word, w), word & varies[group[h], w]
+                if not ones or sharers[rest & last_tag] < 2:
+                    continue
+                while ones:
+                    bit = ones & (~ones + _ONE)
+                    ones ^= bit
+                    key = rest + _mix(word ^ bit, w)
+                    slot = key & last_slot
+                    while table[slot] >= 0:
+                        u = table[slot]
+                        if keys[u] == key:
+                            differ = np.uint64(0)
+                            for j in range(words):
+                                flip = bit if j == w else np.uint64(0)
+                                differ |= (bits[h, j] ^ flip ^ bits[first[u], j]) & seen[j]
+                            if not differ:
+                                ends[count], ends[count + 1] = earlier + u, earlier + v
+                                count += 2
+                                break
+                        slot = (slot + 1) & last_slot
+        for h in range(size):
+            all_vertex[trial * size + h] = earlier + vertex[h]
+        earlier += len(first)
+    return all_vertex, all_first[:earlier], ends[:count]

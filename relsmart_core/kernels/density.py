@@ -97,16 +97,18 @@ def balance(vertices: int, ends: Indices) -> tuple[Ints, Ints, Ints]:
     """
     start, arcs = members(ends, vertices)
     place, head = np.empty(len(ends), np.int32), np.empty(len(ends), np.int32)
-    twin, load = np.empty(len(ends), np.int32), np.full(len(ends), 1, np.int32)
+    twin, load = np.empty(len(ends), np.int32), np.empty(len(ends), np.int32)
     for a in range(len(ends)):
         place[arcs[a]] = a
     for a in range(len(ends)):
-        head[a], twin[a] = ends[arcs[a] ^ 1], place[arcs[a] ^ 1]
+        head[a], twin[a], load[a] = ends[arcs[a] ^ 1], place[arcs[a] ^ 1], 1
 
-    units, scale = np.full(vertices, -1, np.int64), np.full(vertices, 2, np.int64)
+    units, scale = np.empty(vertices, np.int64), np.empty(vertices, np.int64)
     excess, height = np.empty(vertices, np.int64), np.empty(vertices, np.int32)
-    found, visit = np.empty(vertices, np.int32), np.full(vertices, -1, np.int32)
+    found, visit = np.empty(vertices, np.int32), np.empty(vertices, np.int32)
     queue = np.empty(2 * vertices + 1, np.int32)
+    for v in range(vertices):
+        units[v], scale[v], visit[v] = -1, 2, -1
     visits = 0
     for seed in range(vertices):
         while units[seed] < 0:

@@ -21,6 +21,8 @@ def kernel(function: Function) -> Function:
 
     Call it with one set of types only. Numba numbers a function's cached versions without a lock, so two workers
     that compile different ones can file one's code under the other's types.
+
+    Each NumPy function that it calls is compiled too, for each type: `np.full` takes a tenth of a second.
     """
     function.__qualname__ += f"_{_digest_with_imports(function.__module__)}"
     try:

@@ -25,7 +25,7 @@ def for_work(kernel: Function, *, hypotheses: int, samples: int) -> Function:
     Both forms give the same bits.
     """
     _steps[kernel] += hypotheses * samples if hypotheses <= MAX_HYPOTHESES else _MOST_STEPS
-    if _steps[kernel] >= _MOST_STEPS or not is_jitted(kernel):
+    if _steps[kernel] >= _MOST_STEPS:
         return kernel
     return cast(Function, interpreted(kernel))
 
@@ -38,7 +38,12 @@ def interpreted(kernel: Any) -> Any:
 
 @cache
 def _plain(kernel: Any) -> FunctionType:
-    source = kernel.py_func
+    source = kernel.py_func if is_jitted(kernel) else kernel
     called = {name: source.__globals__.get(name) for name in source.__code__.co_names}
-    plain = {name: _plain(value) for name, value in called.items() if is_jitted(value)}
+    plain = {name: _plain(value) for name, value in called.items() if _may_compile(value)}
     return FunctionType(source.__code__, source.__globals__ | plain)
+
+
+def _may_compile(value: Any) -> bool:
+    """A kernel, or a function of this package, which may call some."""
+    return is_jitted(value) or (isinstance(value, FunctionType) and value.__globals__["__package__"] == __package__)

@@ -24,7 +24,7 @@ def test_a_kernel_gives_the_same_bits_uncompiled(seed):
         farthest = np.empty((len(seen), len(bits)), np.int64)
         far, effort = np.full((len(bits), 1), -1, np.int32), np.zeros(len(bits), np.int64)
         for mask, out in zip(seen, farthest, strict=True):
-            form(farthest_consistent)(bits, mask, metric, far, effort, out)
+            form(farthest_consistent)(bits, mask, metric, far, np.zeros(len(bits), bool), effort, out)
         degrees = [form(kernel)(bits, seen, repeated) for kernel in (out_degrees, worst_out_degrees)]
         return np.array([farthest, *degrees, form(mean_consistent)(bits, seen, mass, metric, unit)])
 
