@@ -12,7 +12,7 @@ import gc
 import pickle
 import random
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from io import IOBase
@@ -119,6 +119,7 @@ class Coins:
     def __init__(self, plugin: Any, keep_seeds: bool = False) -> None:
         self._plugin, self._keep_seeds = plugin, keep_seeds
         self._search_built = True
+        self._global_seeds: list[int] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Coins, (self._plugin, self._keep_seeds)  # Another process has other objects to find.
@@ -134,7 +135,8 @@ class Coins:
         states = [_state(source) for source in sources]
         self._search_built = True
         try:
-            _seed(sources, rng)
+            self._global_seeds = _seed(_GLOBAL_GENERATORS, rng)
+            _seed(self._held.sources, rng)
             with _entropy_from(rng):
                 yield
         finally:
@@ -167,10 +169,18 @@ class Coins:
         return {id(source): source for source in self._held.sources}
 
     def watch(self, action: Callable[[], Built], rng: Generator) -> tuple[Built, bool]:
-        """Within `drawn_from`: an action's result, and whether it drew from any source or made one without a seed."""
-        sources = [rng.bit_generator, *_GLOBAL_GENERATORS, *self._held.sources]
+        """First thing in `drawn_from`: an action's result, and whether it drew from a source or made one unseeded.
+
+        The global generators' states are slow to read, so their next draws are compared with their seeds' first.
+        """
+        sources = [rng.bit_generator, *self._held.sources]
         before = [pickle.dumps(_state(source)) for source in sources]
-        return action(), before != [pickle.dumps(_state(source)) for source in sources]
+        result, tossed = action(), False
+        for source, seed in zip(_GLOBAL_GENERATORS, self._global_seeds, strict=True):
+            next_draw = source.random()
+            _set_seed(source, seed)
+            tossed |= next_draw != source.random()
+        return result, tossed or before != [pickle.dumps(_state(source)) for source in sources]
 
     def are_tossed_by(self, action: Callable[[], object]) -> bool:
         """Whether the action draws from any source, or makes one without a seed."""
@@ -179,15 +189,21 @@ class Coins:
             return self.watch(action, rng)[1]
 
 
-def _seed(sources: Iterable[Any], rng: Generator) -> None:
-    for source in sources:
-        seed = int(rng.random() * 2**32)
-        if isinstance(source, BitGenerator | SeedSequence):
-            source.__init__(seed)  # type: ignore[misc]
-        elif isinstance(source, RandomState) and not isinstance(source._bit_generator, np.random.MT19937):
-            source.set_state(RandomState(type(source._bit_generator)(seed)).get_state(legacy=False))
-        else:
-            source.seed(seed)
+def _seed(sources: Sequence[Any], rng: Generator) -> list[int]:
+    """Seed each source from `rng`, and give the seeds."""
+    seeds = [int(rng.random() * 2**32) for _ in sources]
+    for source, seed in zip(sources, seeds, strict=True):
+        _set_seed(source, seed)
+    return seeds
+
+
+def _set_seed(source: Any, seed: int) -> None:
+    if isinstance(source, BitGenerator | SeedSequence):
+        source.__init__(seed)  # type: ignore[misc]
+    elif isinstance(source, RandomState) and not isinstance(source._bit_generator, np.random.MT19937):
+        source.set_state(RandomState(type(source._bit_generator)(seed)).get_state(legacy=False))
+    else:
+        source.seed(seed)
 
 
 def _state(source: Any) -> Any:

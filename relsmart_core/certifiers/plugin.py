@@ -23,6 +23,7 @@ from relsmart_core.learners.plugin_factory import (
     class_of,
     declared_seconds,
     has_method,
+    name_of,
     offers_of,
 )
 from relsmart_core.levels import Level
@@ -94,7 +95,7 @@ def _forms(holder: Any) -> tuple[str | None, bool]:
         check_method(holder, method, "points")
     elif not on_counts:
         raise InputError(
-            f"Got the certifier {holder!r}; use a function, or an object with `certify` or `certify_profile`."
+            f"Got the certifier {name_of(holder)}; use a function, or an object with `certify` or `certify_profile`."
         )
     return method, on_counts
 

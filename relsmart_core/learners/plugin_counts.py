@@ -116,10 +116,12 @@ def count_learner_curve(construction: Construction, parts: Sequence[Level], fact
 
     def losses(sample: PartSample, chosen: Ints, ask: Ask) -> Floats:
         table = np.zeros((len(chosen), len(sample.profile.draws)))
+        loss = np.empty(table.shape[1])
         for row, target in zip(table, chosen, strict=True):
             says_one = ask(sample.labelled(labels[target])).T
             for part, label, unseen in zip(sampler.part_of, labels[target], sample.unseen_mass(), strict=True):
-                row += unseen * (1 - says_one[part] if label else says_one[part])
+                wrong = np.subtract(1, says_one[part], out=loss) if label else says_one[part]
+                row += np.multiply(unseen, wrong, out=loss)
         return np.minimum(table, 1, out=table).T
 
     def prepare(m: int) -> Experiment:

@@ -40,6 +40,11 @@ def as_learner(estimator: Any, n: int, construction: Construction | None) -> "_C
         leaves = [member for member in members if not any(map(is_estimator, member.get_params().values()))]
         if all(_comes_from(leaf, *_TREES) or type(leaf).__name__ in _SCALERS for leaf in leaves):
             return kind(model, n, _nearest_ranks)
+        if trees := [leaf for leaf in leaves if _comes_from(leaf, *_TREES)]:
+            raise InputError(
+                f"{type(trees[0]).__name__} reads 32-bit floats, which cannot tell apart n = {n:.4g} points if "
+                "another step needs their numbers. Use trees alone or behind a scaler, or use n up to 1.6e7."
+            )
         _check_resolution(construction)
     return kind(model, n, _numbers)
 

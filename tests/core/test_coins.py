@@ -18,6 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from relsmart_core import InputError, Marginal
 from relsmart_core.certifiers.plugin import plugin_curve
+from relsmart_core.coins import Coins
 from relsmart_core.constructions import listed
 from relsmart_core.explicit import expected_errors, thresholds
 from relsmart_core.learners.plugin import plugin_learner_curve
@@ -160,3 +161,9 @@ def test_a_deterministic_learner_keeps_its_random_state():
     fixed = coin(*SOURCES["random_state"])
     fixed.deterministic = True
     assert expected_errors(fixed, [[0, 0, 0]], m=3) == pytest.approx([float(fixed().certify([]))])
+
+
+@pytest.mark.parametrize("action", [random.random, np.random.random, np.random.normal, partial(random.getrandbits, 1)])
+def test_one_draw_from_a_global_generator_is_noticed(action):
+    assert Coins(None).are_tossed_by(action)
+    assert not Coins(None).are_tossed_by(int)

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from numpy.random import default_rng
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 from sklearn.semi_supervised import LabelPropagation
 from sklearn.tree import DecisionTreeClassifier
 
@@ -146,6 +148,13 @@ def test_a_scikit_learn_tree_tells_neighbours_apart_at_1e18(seed):
 def test_points_that_floats_would_merge_are_refused():
     with pytest.raises(InputError, match="cannot tell apart the 100 points"):
         instance(product(row(10**18), row(100))).plug_learner(LogisticRegression(), "auto")
+
+
+def test_a_tree_behind_another_step_is_refused_once_a_float32_would_merge_points():
+    pipeline = make_pipeline(PolynomialFeatures(), DecisionTreeClassifier())
+    instance(row(2**24)).plug_learner(pipeline, "auto")
+    with pytest.raises(InputError, match="DecisionTreeClassifier reads 32-bit floats"):
+        instance(row(2**24 + 2)).plug_learner(pipeline, "auto")
 
 
 class Constant:
