@@ -4,9 +4,11 @@ import io
 import marshal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from types import CodeType, FunctionType, ModuleType
+from importlib import import_module
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -83,6 +85,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return cached_property, (value.func,), {"attrname": value.attrname}
         if isinstance(value, ModuleType) and origin_of(vars(value)) == "user":  # it would confuse two of one name
             return _same, (self._copy_of(vars(value)),), _contents(value)
+        if isinstance(value, FunctionType) and _is_our_closure(value):
+            return _reduce_closure(value)  # it would copy the globals, and search all of sys.modules each time
         if isinstance(value, FunctionType | type):
             module = sys.modules.get(value.__module__)
             if module and origin_of(home(module)) == "user":
@@ -98,6 +102,31 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             build, (*arguments, _, extra), *rest = reduced
             return build, (*arguments, None, extra), *rest
         return reduced
+
+
+def _is_our_closure(function: FunctionType) -> bool:
+    """A nested function or a lambda, in a module that every worker has. A doctest has only a copy of the globals."""
+    if "<" not in function.__qualname__ or origin_of(home(function)) != "relsmart":
+        return False
+    return home(function) is vars(sys.modules[home(function)["__name__"]])
+
+
+def _reduce_closure(function: FunctionType) -> tuple[Any, ...]:
+    """Its cells are filled last, since they may lead back to it."""
+    cells = function.__closure__ or ()
+    state = cells, function.__defaults__, function.__kwdefaults__, vars(function)
+    return _empty_closure, (home(function)["__name__"], function.__code__), state, None, None, _fill_closure
+
+
+def _empty_closure(module: str, code: CodeType) -> FunctionType:
+    return FunctionType(code, vars(import_module(module)), closure=tuple(CellType() for _ in code.co_freevars))
+
+
+def _fill_closure(function: FunctionType, state: tuple[Any, ...]) -> None:
+    cells, function.__defaults__, function.__kwdefaults__, function.__dict__ = state
+    for empty, cell in zip(function.__closure__ or (), cells, strict=True):
+        with suppress(ValueError):  # The variable was never assigned.
+            empty.cell_contents = cell.cell_contents
 
 
 def _same(module: ModuleType) -> ModuleType:
