@@ -166,6 +166,6 @@ def _write(found: Certificate, storage: Storage) -> tuple[str, ...]:
     with print_style():
         figure = new_figure()
         found.plot(figure.subplots())
-        for kind in ("pdf", "png"):
-            storage.write(f"certify.{kind}", render(figure, kind))
+        for kind, data in render(figure, ("pdf", "png")).items():
+            storage.write(f"certify.{kind}", data)
     return tuple(f"{storage}/certify{ending}" for ending in (".parquet", "-curve.parquet", ".pdf", ".png"))

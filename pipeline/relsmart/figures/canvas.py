@@ -11,6 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
 
+from relsmart.model.bulk import bulk
 from relsmart.values.display import size
 from relsmart.values.parameters import NO_PARAMETERS, in_words
 
@@ -24,6 +25,7 @@ _SYMBOLS = {"beta": "β", "alpha": "α", "eta": "η"}
 _PRINT: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 8,
+    "axes.titley": 1.0,  # or every draw measures all the ticks' labels again to place the title
     "legend.fontsize": 7,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -49,7 +51,23 @@ def make_room(figure: Figure, rows: int = 1) -> None:
     figure.set_figheight(figure.get_figheight() + rows * tallest / figure.dpi)
 
 
-def render(figure: Figure, kind: str, dpi: int = 300) -> bytes:
+def _fix_layout(figure: Figure) -> None:
+    """Lay the figure out for good. Saving would otherwise do so for each format, in a draw of its own."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    with rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+
+
+def render(figure: Figure, kinds: Sequence[str], dpi: int = 300) -> dict[str, bytes]:
+    """The figure as a file of each kind. Its layout is fixed from then on."""
+    figure.set_dpi(dpi)  # The text that the layout measures then serves the PNG too.
+    _fix_layout(figure)
+    with bulk():
+        return {kind: _saved(figure, kind, dpi) for kind in kinds}
+
+
+def _saved(figure: Figure, kind: str, dpi: int) -> bytes:
     data = io.BytesIO()
     undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(kind)
     figure.savefig(data, format=kind, dpi=dpi, metadata=undated)

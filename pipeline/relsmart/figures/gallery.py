@@ -120,7 +120,7 @@ def draw(results: Results, section: Section) -> Iterator[Drawing]:
             figure = new_figure()
             section.plot(results, figure.add_subplot(), **where)
             make_room(figure)
-            files = {kind: render(figure, kind) for kind in FORMATS}
+            files = render(figure, FORMATS)
         yield Drawing(f"{section.name}-{number}", f"{section.title}: {describe(where)}", files)
 
 
@@ -134,7 +134,7 @@ def blowup_png(results: Results) -> bytes:
         for number, where in enumerate(panels, 1):
             plots.plot_blowup(results, figure.add_subplot(rows, columns, number), **where)
         make_room(figure, rows)
-        return render(figure, "png", dpi=150)
+        return render(figure, ["png"], dpi=150)["png"]
 
 
 def _exponent_panels(fits: pl.DataFrame) -> list[dict[str, Any]]:

@@ -57,6 +57,7 @@ def test_the_report_is_one_offline_page_with_its_figures_beside_it(results, tmp_
     assert "the certificate is above the level" in page.text
     assert all(link.startswith("data:image/svg+xml") for link in page.links)
     assert len(list((folder / "figures").iterdir())) == 3 * len(page.links) + 1
+    assert int.from_bytes((folder / "figures/blowup-1.png").read_bytes()[16:20], "big") == 1020  # 3.4 inches at 300 dpi
     width = re.search(rb"MediaBox \[ 0 0 ([\d.]+)", (folder / "figures/blowup-1.pdf").read_bytes())[1]
     assert float(width) == pytest.approx(3.4 * 72)
 
