@@ -6,7 +6,7 @@ A set of points is held as an integer, with point i in bit i.
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import count, islice, pairwise
 from math import comb, prod
 
 import numpy as np
@@ -73,9 +73,12 @@ class FeatureClass:
         try:
             labelings = self.labelings(points, columns, room(len(points)))
         except TooLargeError as error:
+            why = f"{error}, and the limit on so many rows is {room(len(points)):,}"
+            if len(points) > MAX_POINTS:
+                why = f"the limit is {MAX_POINTS:,} rows"
             raise TooLargeError(
                 f"{self.name} on {len(points):,} distinct rows of {len(columns)} column(s) are too many to list: "
-                f"{error}, and the limit on so many rows is {room(len(points)):,}. {self._what_fits(rows, columns)}"
+                f"{why}. {self._what_fits(rows, columns)}"
             ) from None
         everything, rules = (1 << len(points)) - 1, dict(labelings)
         halves = [ones for ones, rule in rules.items() if rule is None and ones & 1]
@@ -173,20 +176,27 @@ def _halfspaces(points: Floats, columns: Sequence[str], limit: int) -> Labelings
 def _intersections(
     points: Floats, columns: Sequence[str], limit: int, *, signs: tuple[str, str] = ("≥", "≤")
 ) -> Labelings:
-    """Bound each column from below and then from above, in every way. No formula gives the count beforehand."""
-    found, everything = _constants(len(points)), (1 << len(points)) - 1
+    """Bound each column from below and then from above, in every way. No formula gives the count beforehand.
+
+    Rules are long, so they are written out only once the class is known to fit.
+    """
+    rules, everything = _constants(len(points)), (1 << len(points)) - 1
+    found: dict[int, tuple[int, str]] = dict.fromkeys(rules, (0, ""))  # the set that each was cut from, and by what
     for name, column in zip(columns, points.T, strict=True):
         lower = ((above, f"{name} {signs[0]} {high}") for above, _, high in _cuts(column))
         upper = ((everything ^ above, f"{name} {signs[1]} {low}") for above, low, _ in _cuts(column))
         for conditions in (lower, upper):
-            earlier = list(found.items())
+            earlier, previous = list(found), everything
             for holds, condition in conditions:
-                for ones, rule in earlier:
+                moved, previous = holds ^ previous, holds
+                for ones in filter(moved.__and__, earlier):  # The others are cut as the previous condition cut them.
                     if ones & holds not in found:
-                        found[ones & holds] = condition if ones == everything else f"{rule} and {condition}"
+                        found[ones & holds] = ones, condition
                 if len(found) > limit:
                     raise TooLargeError(f"there are at least {len(found):,}")
-    return found
+    for ones, (wider, condition) in islice(found.items(), len(rules), None):
+        rules[ones] = condition if wider == everything else f"{rules[wider]} and {condition}"
+    return rules
 
 
 def _conjunctions(points: Floats, columns: Sequence[str], limit: int) -> Labelings:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import nullcontext
+from math import isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,7 +109,7 @@ def _array_table(given: Any) -> Table:
 
 def _value(cell: str) -> float | None:
     value = _BOOLEANS.get(cell.lower(), None if "_" in cell else number(cell))
-    return value if value is not None and np.isfinite(value) else None
+    return value if value is not None and isfinite(value) else None
 
 
 def _numbers_columns(row: text.Row, below: list[text.Row]) -> bool:
