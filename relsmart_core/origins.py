@@ -33,7 +33,10 @@ def origin(name: str, path: str | None) -> Origin:
 
 def location(namespace: Mapping[str, Any]) -> str | None:
     """The file of the module with these globals, or the folder of a package that has no file."""
-    path = namespace.get("__file__") or next(iter(namespace.get("__path__") or ()), None)
+    try:
+        path = namespace.get("__file__") or next(iter(namespace.get("__path__") or ()), None)
+    except KeyError:  # a namespace package whose parent failed to import
+        return None
     return path if isinstance(path, str) else None
 
 

@@ -66,7 +66,7 @@ def transductive_certificate(hypotheses: Hypotheses, points: ArrayLike) -> float
     found, drawn = HypothesisClass.of(hypotheses), np.asarray(points)
     if not drawn.size:
         return COIN
-    counts = np.bincount(check_points(drawn[drawn != OUTSIDE], found.points), minlength=found.points + 1)
+    counts = np.bincount(check_points(drawn[drawn != OUTSIDE], found.matrix), minlength=found.points + 1)
     return float(listed_density(found, counts[None])[0]) / drawn.size
 
 

@@ -19,7 +19,7 @@ def check_labels(points: ArrayLike, labels: ArrayLike) -> Bools:
 
 def count_mistakes(matrix: Bools, points: ArrayLike, labels: ArrayLike) -> Ints:
     """How many of the examples each hypothesis gets wrong."""
-    sample, ones = check_points(points, matrix.shape[1]), check_labels(points, labels)
+    sample, ones = check_points(points, matrix), check_labels(points, labels)
     if OUTSIDE in np.asarray(points) and matrix[:, -1].any():
         raise InputError(
             "Got a point outside the class, which has no last column of zeros for it; "

@@ -60,12 +60,16 @@ def label_matrix(labels: ArrayLike) -> Bools:
     return ones
 
 
-def check_points(points: ArrayLike, n: int) -> NDArray[np.int64]:
-    """Check a list of points, which are column numbers from 0 to n − 1. `OUTSIDE` stands for the last column."""
+def check_points(points: ArrayLike, matrix: Bools) -> NDArray[np.int64]:
+    """Check a list of points, which are column numbers of a class, from 0.
+
+    `OUTSIDE` stands for the last column if every hypothesis labels that 0, as it does the mass outside.
+    """
+    n = matrix.shape[1]
     array = np.asarray(points)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise InputError(f"Got points of shape {array.shape} and type {array.dtype}; use a list of integers.")
-    if array.size and not OUTSIDE <= array.min() <= array.max() < n:
+    if array.size and not ((array.min() >= 0 or not matrix[:, -1].any()) and OUTSIDE <= array.min() <= array.max() < n):
         raise InputError(f"Got points from {array.min()} to {array.max()}; use 0 to {n - 1}.")
     return array.astype(np.int64) % n
 

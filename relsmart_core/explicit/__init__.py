@@ -7,14 +7,14 @@ from relsmart_core.learners.erm import ERM
 from relsmart_core.learners.erm_random import RandomERM
 from relsmart_core.learners.majority import Majority
 from relsmart_core.learners.oig import OIG
-from relsmart_core.solvers.dimension import Bounds, cover_size, vc_dimension
+from relsmart_core.solvers.dimension import Bracket, cover_size, vc_dimension
 from relsmart_core.solvers.orientation import Orientation, orient
 from relsmart_core.solvers.programs import Solution, best_certifiable, optimal
 
 __all__ = [
     "ERM",
     "OIG",
-    "Bounds",
+    "Bracket",
     "Excess",
     "HypothesisClass",
     "Majority",

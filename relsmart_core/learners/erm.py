@@ -43,7 +43,7 @@ class ERM:
 
     def predict(self, points: ArrayLike) -> Ints:
         labels = self.hypotheses.matrix[self.chosen]
-        return np.asarray(labels[check_points(points, len(labels))], np.int64)
+        return np.asarray(labels[check_points(points, self.hypotheses.matrix)], np.int64)
 
 
 def search_seconds(size: int, points: int, m: int) -> float:

@@ -48,7 +48,7 @@ class OIG:
         return self
 
     def predict(self, points: ArrayLike) -> Floats:
-        tests, where = np.unique(check_points(points, self.hypotheses.points), return_inverse=True)
+        tests, where = np.unique(check_points(points, self.hypotheses.matrix), return_inverse=True)
         return np.array([self._chance(point) for point in tests], np.float64)[where]
 
     def _chance(self, point: int) -> float:

@@ -17,7 +17,7 @@ _COVER_NODES = 1000
 
 
 @dataclass(frozen=True)
-class Bounds:
+class Bracket:
     """A whole number proved to lie from `lower` to `upper`.
 
     `witness` is a shattered set of `lower` points, or the rows of a cover of `upper` hypotheses.
@@ -35,7 +35,7 @@ class Bounds:
         return f"{self.lower} (exact)" if self.lower == self.upper else f"{self.lower} to {self.upper} (bounds)"
 
 
-def vc_dimension(hypotheses: Hypotheses, *, effort: float = 1e9) -> Bounds:
+def vc_dimension(hypotheses: Hypotheses, *, effort: float = 1e9) -> Bracket:
     """The size of the largest shattered set, by a depth-first search that only extends shattered sets.
 
     It is exact unless the search runs out of `effort`, counted in words of the class read; the default lasts
@@ -69,10 +69,10 @@ def vc_dimension(hypotheses: Hypotheses, *, effort: float = 1e9) -> Bounds:
             extend((*chosen, int(point)), halves, candidates[index + 1 :])
 
     extend((), pack(np.ones((1, len(hypotheses)), bool)), np.arange(hypotheses.points))
-    return Bounds(len(best), ceiling if effort < 0 else len(best), best)
+    return Bracket(len(best), ceiling if effort < 0 else len(best), best)
 
 
-def cover_size(hypotheses: Hypotheses, *, radius: float, marginal: MarginalLike = None) -> Bounds:
+def cover_size(hypotheses: Hypotheses, *, radius: float, marginal: MarginalLike = None) -> Bracket:
     """The fewest hypotheses of the class such that each other is within `radius` of one of them.
 
     Distance is the mass on which two hypotheses disagree, under `marginal` (default: uniform). A greedy
@@ -97,7 +97,7 @@ def cover_size(hypotheses: Hypotheses, *, radius: float, marginal: MarginalLike 
         if result.x is not None:
             cover = min(cover, np.flatnonzero(result.x > 0.5).tolist(), key=len)
             lower = max(lower, int(np.ceil(result.mip_dual_bound - 1e-6)))
-    return Bounds(lower, len(cover), tuple(sorted(cover)))
+    return Bracket(lower, len(cover), tuple(sorted(cover)))
 
 
 def _within(hypotheses: HypothesisClass, radius: float, marginal: Marginal) -> Bools:

@@ -87,7 +87,7 @@ def orient(hypotheses: Hypotheses, points: ArrayLike | None = None) -> Orientati
     from relsmart_core.kernels.density import balance
 
     hypotheses = HypothesisClass.of(hypotheses)
-    sample = np.arange(hypotheses.points) if points is None else check_points(points, hypotheses.points)
+    sample = np.arange(hypotheses.points) if points is None else check_points(points, hypotheses.matrix)
     if not len(sample):
         raise InputError("Got no points; a one-inclusion graph needs at least one.")
     counts = np.bincount(sample, minlength=hypotheses.points)

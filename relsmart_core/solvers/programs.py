@@ -15,7 +15,7 @@ from relsmart_core.classes.examples import consistent
 from relsmart_core.classes.hypotheses import Hypotheses, HypothesisClass, check_points
 from relsmart_core.errors import InputError
 from relsmart_core.limits import EXACT_SECONDS, check_m, largest_m
-from relsmart_core.marginals import OUTSIDE, Marginal
+from relsmart_core.marginals import Marginal
 from relsmart_core.protocols import Floats, Ints
 from relsmart_core.sampling.counts import masses
 from relsmart_core.solvers.arguments import FamilyLike, MarginalLike, as_family, as_marginal
@@ -50,7 +50,7 @@ class TableLearner:
         return self
 
     def predict(self, points: ArrayLike) -> Floats:
-        return self._chance[check_points(points, len(self._chance))]
+        return self._chance[check_points(points, self._statistic.labels)]
 
 
 class TableCertifier:
@@ -65,8 +65,7 @@ class TableCertifier:
         self._statistic, self._table = statistic, table
 
     def __call__(self, points: ArrayLike) -> float:
-        outside, sample = self._statistic.labels.shape[1] - 1, np.asarray(points)
-        found = self._statistic.locate(check_points(np.where(sample == OUTSIDE, outside, sample), outside + 1))
+        found = self._statistic.locate(check_points(points, self._statistic.labels))
         return 1.0 if found is None else float(self._table[found[0].first_value + found[1]])
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from relsmart.model.brackets import Bracket
+from relsmart.model.brackets import CrossingRange
 from relsmart_core.exponents import Slope, bracketed_slope
 
 MIN_SIZES = 3
@@ -15,8 +15,8 @@ class Point(NamedTuple):
     """Both crossings at one size."""
 
     n: int
-    certified: Bracket
-    learned: Bracket
+    certified: CrossingRange
+    learned: CrossingRange
 
     @property
     def usable(self) -> bool:
@@ -53,10 +53,10 @@ def slope(points: Sequence[Point]) -> Slope:
     return bracketed_slope([ends(p.certified) for p in points], [ends(p.learned) for p in points])
 
 
-def ends(bracket: Bracket) -> tuple[int, int]:
+def ends(bracket: CrossingRange) -> tuple[int, int]:
     return bracket.lo, bracket.hi or bracket.lo
 
 
-def rises(first: Bracket, last: Bracket) -> bool:
+def rises(first: CrossingRange, last: CrossingRange) -> bool:
     """By more than rounding can explain."""
     return last.lo > ends(first)[1] + ROUNDING

@@ -35,7 +35,7 @@ def sides(lo: Floats, hi: Floats, ripple: Floats, threshold: float | None) -> ND
     return np.where(lo > limit, ABOVE, np.where(hi + ripple <= limit, BELOW, UNDECIDED))
 
 
-class Bracket(NamedTuple):
+class CrossingRange(NamedTuple):
     """The crossing is from `lo` to `hi`. There is no `hi` if the largest probe is not below."""
 
     lo: int
@@ -46,15 +46,15 @@ class Bracket(NamedTuple):
         return None if self.hi is None else (isqrt(4 * self.lo * self.hi) + 1) // 2
 
 
-def bracket(sides: Mapping[int, int]) -> Bracket:
+def bracket(sides: Mapping[int, int]) -> CrossingRange:
     """The least m ≥ 1 from which the curve stays below, as far as the probes can tell.
 
     >>> bracket({1: ABOVE, 2: BELOW, 4: ABOVE, 6: UNDECIDED, 8: BELOW, 16: BELOW})
-    Bracket(lo=5, hi=8)
+    CrossingRange(lo=5, hi=8)
     """
     last_above = max((m for m, side in sides.items() if side == ABOVE), default=0)
     last_unclear = max((m for m, side in sides.items() if side != BELOW), default=0)
-    return Bracket(last_above + 1, min((m for m in sides if m > last_unclear), default=None))
+    return CrossingRange(last_above + 1, min((m for m in sides if m > last_unclear), default=None))
 
 
 def with_failures(sides: Mapping[int, int], failed: Collection[int]) -> dict[int, int] | None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from relsmart.model.basis import Basis
 from relsmart.model.blowup import Point, fit_exponent
-from relsmart.model.brackets import ABOVE, UNDECIDED, Bracket, bracket, probe_deltas
+from relsmart.model.brackets import ABOVE, UNDECIDED, CrossingRange, bracket, probe_deltas
 from relsmart.model.bulk import bulk
 from relsmart.model.failures import Failure
 from relsmart.model.ledger import Cell, Ledger, SeededCell
@@ -52,7 +52,7 @@ class CurveJob:
     depth: int = 0
 
     @property
-    def bracket(self) -> Bracket:
+    def bracket(self) -> CrossingRange:
         return bracket(self._probes())
 
     def key(self, m: int) -> SeededCell:

@@ -10,7 +10,7 @@ import polars as pl
 
 from relsmart.model import schemas
 from relsmart.model.blowup import Fit, Point, fit_exponent, local_slope
-from relsmart.model.brackets import ABOVE, BELOW, TIE, Bracket, bracket, sides, with_failures
+from relsmart.model.brackets import ABOVE, BELOW, TIE, CrossingRange, bracket, sides, with_failures
 from relsmart.model.ledger import Cell
 from relsmart.model.manifest import Comparison, CurveRecord, InstanceRecord, Manifest, group_into_fits
 from relsmart.specs.spec import Goal
@@ -31,7 +31,7 @@ _FAR_ENOUGH = 10**5
 class Crossing(NamedTuple):
     """Where one curve comes down to a threshold. `bounds` says which way its cells can be off."""
 
-    bracket: Bracket
+    bracket: CrossingRange
     status: str
     methods: set[str]
     bounds: set[str]
@@ -131,7 +131,7 @@ class _Finder:
         elif found.hi > 1 and set(probes.values()) == {BELOW}:
             status = "below-grid"
         elif lo[-1] >= threshold * (1 - TIE) and ABOVE in probes.values() and not curve.constant_past_reach:
-            found, status = Bracket(found.lo, None), "undecided"  # perhaps a limit that it never reaches
+            found, status = CrossingRange(found.lo, None), "undecided"  # perhaps a limit that it never reaches
         methods, bounds, trials = (column[rows] for column in self._columns)
         status = "failed" if counted is None else "partial" if curve.id in self._incomplete else status
         detail = None
@@ -224,9 +224,9 @@ def _sentences(*sentences: str | None) -> str | None:
     return " ".join(filter(None, sentences)) or None
 
 
-def _usable(crossing: Crossing | None) -> Bracket:
+def _usable(crossing: Crossing | None) -> CrossingRange:
     if crossing is None or crossing.status in ("failed", "below-grid"):
-        return Bracket(1, None)
+        return CrossingRange(1, None)
     return crossing.bracket
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from relsmart.model import schemas
 from relsmart.model.blowup import Point, fit_exponent
-from relsmart.model.brackets import Bracket
+from relsmart.model.brackets import CrossingRange
 from relsmart.tables.verdicts import judge_fit
 
 _SIZE = (*schemas.SERIES, "n")
@@ -60,5 +60,5 @@ def _with_exponent(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def _bracket(row: dict[str, Any], name: str) -> Bracket:
-    return Bracket(int(row[f"{name}_lo"]), int(row[f"{name}_hi"]))
+def _bracket(row: dict[str, Any], name: str) -> CrossingRange:
+    return CrossingRange(int(row[f"{name}_lo"]), int(row[f"{name}_hi"]))

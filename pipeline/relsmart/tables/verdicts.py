@@ -9,7 +9,7 @@ from math import ceil, isfinite, log, log10
 from typing import NamedTuple
 
 from relsmart.model.blowup import ROUNDING, Fit, Point, ends, rises
-from relsmart.model.brackets import Bracket
+from relsmart.model.brackets import CrossingRange
 from relsmart.values.display import size
 from relsmart_core.claims.theorems import LARGEST_EXPONENT, OIGS
 from relsmart_core.exponents import Slope, bracketed_slope
@@ -104,11 +104,11 @@ def _without_slope(fitted: list[Point], larger: Sequence[Point], bound_learner: 
     return Verdict("undecided", _advice(fitted))
 
 
-def _spans_a_range(first: Bracket, last: Bracket) -> bool:
+def _spans_a_range(first: CrossingRange, last: CrossingRange) -> bool:
     return ends(last)[1] >= max(_REAL_FACTOR * first.lo, first.lo + _REAL_RISE)
 
 
-def _does_not_grow(brackets: list[Bracket], later: list[Bracket]) -> bool:
+def _does_not_grow(brackets: list[CrossingRange], later: list[CrossingRange]) -> bool:
     """The brackets prove no rise from the first, and are too narrow to hide a notable one.
 
     Of the `later` ones, which may have no upper end, only the lower ends count.
@@ -148,5 +148,5 @@ def _advice(fitted: list[Point]) -> str:
     return f"Add larger sizes, such as n = {', '.join(f'1e{top + lead + k * step}' for k in range(3))}."
 
 
-def _shown(bracket: Bracket) -> str:
+def _shown(bracket: CrossingRange) -> str:
     return size(float(bracket.middle or bracket.lo))

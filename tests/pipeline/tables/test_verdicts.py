@@ -7,13 +7,15 @@ import pytest
 
 import relsmart
 from relsmart.model.blowup import Point, fit_exponent
-from relsmart.model.brackets import Bracket
+from relsmart.model.brackets import CrossingRange
 from relsmart.tables.verdicts import judge_fit
 
 
 def judge(certified, learned, ns=None, **keys):
     ns = ns or [3 * 10**k for k in range(len(certified))]
-    points = [Point(n, Bracket(c, c), Bracket(m, m)) for n, c, m in zip(ns, certified, learned, strict=True)]
+    points = [
+        Point(n, CrossingRange(c, c), CrossingRange(m, m)) for n, c, m in zip(ns, certified, learned, strict=True)
+    ]
     return judge_fit(points, fit_exponent(points), **keys)
 
 
@@ -50,7 +52,10 @@ def test_close_sizes_do_not_show_a_bound():
 
 
 def test_a_larger_size_that_never_learns_forbids_bounded():
-    points = [Point(10**k, Bracket(5, 5), Bracket(3, 3) if k < 4 else Bracket(10**7, None)) for k in (1, 2, 3, 4)]
+    points = [
+        Point(10**k, CrossingRange(5, 5), CrossingRange(3, 3) if k < 4 else CrossingRange(10**7, None))
+        for k in (1, 2, 3, 4)
+    ]
     assert judge_fit(points, fit_exponent(points)).status == "undecided"
 
 
