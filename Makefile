@@ -3,6 +3,9 @@ VENV ?= .venv
 RAY_VERSIONS ?= 2.52.0 2.61.0
 BIN := $(VENV)/bin
 
+# The tests start hundreds of processes, each of which would otherwise compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-ray check bench soak pins
 
 run: $(VENV)/.run

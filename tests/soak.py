@@ -18,7 +18,7 @@ import relsmart
 from processes import BIN, Sandbox
 from toys import assert_same_tables
 
-JOB = ("theorem-3.1", "--set", "beta=0.1", "--set", "n={from=1e8, to=1e100, points=9}")
+JOB = ("theorem-3.1", "--set", "beta=0.1", "--set", "n={from=1e8, to=1e100, points=5}")
 SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linprog
 from scipy.sparse import coo_array, csr_array
 
 from relsmart_core.protocols import Floats
@@ -29,6 +28,8 @@ def minimise(cost: Floats, matrix: coo_array, limit: Floats, upper: Floats, *, u
     `unit` is the size of the quantities that the rows compare. Both the constraints and, by weak duality,
     the cost are checked to `TOLERANCE`.
     """
+    from scipy.optimize import linprog  # slow to import
+
     rows, columns = _symmetries(cost, matrix, limit, upper)
     sizes = np.bincount(rows)
     row_mean = csr_array((1 / sizes[rows], (rows, np.arange(len(rows)))))

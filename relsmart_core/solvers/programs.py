@@ -19,6 +19,7 @@ from relsmart_core.marginals import Marginal
 from relsmart_core.protocols import Floats, Ints
 from relsmart_core.sampling.counts import masses
 from relsmart_core.solvers.arguments import FamilyLike, MarginalLike, as_family, as_marginal
+from relsmart_core.solvers.highs import TOLERANCE, minimise
 from relsmart_core.solvers.sufficient import ALL, Size, Statistic, family_masses, spanned_points
 
 
@@ -113,8 +114,6 @@ class Program:
         """Minimise E[C] under one marginal, subject to error(A, D, h) ≤ e_D ≤ E_D[C] for all D and h."""
         from scipy.sparse import block_array, eye_array
 
-        from relsmart_core.solvers.highs import TOLERANCE, minimise
-
         blocks = [[self.slopes, None, -self.owner], [None, -self.means, eye_array(self.marginals)]]
         chance = self.means.tocsr()[[marginal]].toarray()[0]
         cost = np.concatenate([np.zeros(self.statistic.predictions), chance, np.zeros(self.marginals)])
@@ -134,8 +133,6 @@ class Program:
     def least_excess(self, allowances: Floats) -> Floats:
         """The predictions that minimise the largest of error(A, D, h) − allowances[D]."""
         from scipy.sparse import hstack
-
-        from relsmart_core.solvers.highs import minimise
 
         # The excess may be negative, so the last variable is the excess plus the largest allowance.
         matrix = hstack([self.slopes, -np.ones((len(self.base), 1))], format="coo")

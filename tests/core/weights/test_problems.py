@@ -174,7 +174,7 @@ def test_a_small_class_is_listed_for_the_other_learners():
             "up to",
         ),
         (lambda: build("cube", n=40).learners["optimal"]("auto"), "at most 5000 members"),
-        (lambda: build("cube", n=40).plug_learner(object(), "auto"), "plug-in learner"),
+        (lambda: build("cube", n=40).plug_learner(object(), "auto"), "has no fit"),
         (lambda: build("cube", n=10**20).learners["erm"]("literal"), r"n = 1e\+20"),
         (lambda: build("cube", n=100).learners["erm"]("literal").route(10**8), r"m = 1e\+08"),
         (lambda: build("singletons", n=100).learners["erm"]("exact").route(65), "use m up to 64"),
