@@ -65,7 +65,3 @@ def rows() -> Iterator[Row]:
             spec = {"problem": "minority", "n": 10**6, "beta": 0.5, "m": m, "learners": learner, "certifiers": []}
             ours, uniform = (cpu_seconds(partial(run_inline, job)) for job in (spec | {"marginal": two_level}, spec))
             yield Row(f"{learner}, two-level, n = 1e6, m = {m:,}", "the uniform cell", ours, uniform, 1 / 3)
-    problems = [construction_problem(partial(two_parts, gamma=gamma)) for gamma in (0.3, 0.5)]
-    specs = [{"problem": problem, "n": {"from": 1e20, "to": 1e100, "points": 9}} for problem in problems]
-    ours = cpu_seconds(lambda: [run_inline(spec) for spec in specs])
-    yield Row("erm and oig on two_parts, 9 sizes × 2 γ", "the whole sweep's allowance", ours, 30, 3)

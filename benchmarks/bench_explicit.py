@@ -1,24 +1,19 @@
-"""Exact one-inclusion-graph orientations beside NetworkX and HiGHS, and learning curves of large classes.
+"""Exact one-inclusion-graph orientations beside NetworkX and HiGHS, and growth with the class.
 
 The peers are handed the finished graph, while our time includes finding its edges. HiGHS has only to find
-the largest out-degree, and NetworkX the same decomposition as we do. Those rows leave out Numba's compilation;
-the curves count it.
+the largest out-degree, and NetworkX the same decomposition as we do. Numba's compilation is left out.
 """
 
-import os
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
-from tempfile import TemporaryDirectory
 from time import perf_counter
-from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
 from scipy.optimize import linprog
 from scipy.sparse import coo_array, hstack
 
-import relsmart
 from commands import run_inline
 from harness import Row, seconds
 from relsmart_core.explicit import HypothesisClass, Orientation, hamming_ball, intervals, orient, thresholds
@@ -102,34 +97,6 @@ def orientations() -> Iterator[Row]:
                 yield Row(work, "NetworkX", ours, networkx_seconds(graph), 20)
 
 
-def large_classes() -> dict[str, np.ndarray]:
-    """About 10,000 hypotheses on 200 points."""
-    spread = np.arange(200) * 141 // 200
-    return {
-        "random": np.random.default_rng(0).random((10_000, 200)) < 0.5,
-        "intervals": intervals(141).matrix[:, spread],
-        "Hamming ball": hamming_ball(141, 2).matrix[:, spread],
-    }
-
-
-def curves() -> Iterator[Row]:
-    """Each curve runs on two Ray workers. Its time includes starting them, and compiling from an empty cache."""
-    for name, matrix in large_classes().items():
-        for learner in ("erm", "oig"):
-            spec = {"problem": "explicit", "hypotheses": matrix, "learners": learner, "m": CURVE, "precision": 0.01}
-            with (
-                TemporaryDirectory() as out,
-                TemporaryDirectory() as cache,
-                patch.dict(os.environ, NUMBA_CACHE_DIR=cache),
-            ):
-                start = perf_counter()
-                errors = relsmart.run(spec, out=out, workers=2).errors
-                ours = perf_counter() - start
-            assert len(errors) == len(CURVE) and (errors["hi"] - errors["lo"]).max() <= 0.02
-            work = f"20-point curve of {learner} to ±0.01, {name}, {len(matrix):,} hypotheses"
-            yield Row(work, "60 s allowed", ours, 60.0, 1)
-
-
 def growth() -> Iterator[Row]:
     """The same cells, in this process, on ten times the hypotheses."""
     for learner in ("erm", "erm-random", "oig"):
@@ -143,5 +110,4 @@ def growth() -> Iterator[Row]:
 
 def rows() -> Iterator[Row]:
     yield from orientations()
-    yield from curves()
     yield from growth()

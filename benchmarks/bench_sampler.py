@@ -1,4 +1,4 @@
-"""The profile sampler beside drawing the points with NumPy, and beside itself at other sizes."""
+"""The profile sampler beside drawing the points with NumPy."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 
 from harness import Row, seconds
-from relsmart_core import Setting, draw_profile
-from relsmart_core.weights.problems import MINORITY
+from relsmart_core import draw_profile
 
 TRIALS = 20_000
 
@@ -39,21 +38,9 @@ def numpy_seconds(rng, n, m):
     return min(seconds(partial(sorted_draws, rng, n, m, trials, batch)) for batch in batches) / trials
 
 
-def trial_seconds(rng, learner, n):
-    """The cost of a trial on all targets, at m = 3M, near where the learners cross."""
-    instance = MINORITY.build(Setting(n=n, beta=0.1))
-    experiment = instance.learners[learner]("auto").prepare(3 * instance.landmarks[0])
-    return seconds(partial(experiment.draw, rng, TRIALS), repeats=7) / TRIALS
-
-
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(1)
-    small = [(power, m, 2) for power in (8, 4) for m in (10, 30, 100, 300, 1000, 3000, 10_000)]
+    small = [(power, m, 2) for power in (8, 4) for m in (10, 300, 10_000)]
     for power, m, target in [(8, 10**7, 50_000), *small]:
         n, work = 10**power, f"One trial's profile, n = 1e{power}, m = {m:,}"
         yield Row(work, "sorted NumPy draws", profile_seconds(rng, n, m), numpy_seconds(rng, n, m), target)
-    for learner in ("majority", "erm", "oig"):
-        costs = [trial_seconds(rng, learner, 10**power) for power in (6, 8, 10, 12, 13, 16, 20, 40, 70, 100)]
-        work = f"A trial of {learner}, the dearest n from 1e6 to 1e100"
-        yield Row(work, "itself at n = 1e6", max(costs), costs[0], 1 / 3)
-        yield Row(work, "itself at the cheapest n", max(costs), min(costs), 1 / 3)

@@ -65,7 +65,7 @@ def check_points(points: ArrayLike, matrix: Bools) -> NDArray[np.int64]:
 
     `OUTSIDE` stands for the last column if every hypothesis labels that 0, as it does the mass outside.
     """
-    n = matrix.shape[1]
+    n: int = matrix.shape[1]
     array = np.asarray(points)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise InputError(f"Got points of shape {array.shape} and type {array.dtype}; use a list of integers.")
