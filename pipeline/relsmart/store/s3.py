@@ -7,7 +7,10 @@ is not used: it commits an upload that was interrupted, and it reads a file's si
 import errno
 import logging
 import os
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from time import monotonic, sleep
 from typing import Any, TypeVar
 
@@ -41,6 +44,7 @@ class S3:
         config = Config(
             retries={"total_max_attempts": 1},  # `_request` retries, checking the lease before each attempt
             connect_timeout=10,
+            read_timeout=20,
             request_checksum_calculation="when_required",  # not every S3 server knows the optional checksums
             response_checksum_validation="when_required",
         )
@@ -86,7 +90,8 @@ class S3:
         while True:
             check()
             try:
-                answer = send()
+                with _interrupts_held():
+                    answer = send()
             except (exceptions.ClientError, exceptions.BotoCoreError) as error:
                 self._answered |= isinstance(error, exceptions.ClientError)
                 if not _may_pass(error):
@@ -102,6 +107,23 @@ class S3:
             else:
                 self._answered, self._failing_since = True, None
                 return answer
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Put off Ctrl-C and SIGTERM until one request ends. Raised inside it, they can leave urllib3 locked for ever."""
+    held: list[int] = []
+    try:
+        with ExitStack() as stack:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                handler = signal.getsignal(number)
+                if callable(handler) and threading.current_thread() is threading.main_thread():
+                    stack.callback(signal.signal, number, handler)
+                    signal.signal(number, lambda caught, _: held.append(caught))
+            yield
+    finally:
+        if held:
+            signal.raise_signal(held[0])
 
 
 def _may_pass(error: Exception) -> bool:

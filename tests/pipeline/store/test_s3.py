@@ -135,7 +135,8 @@ from relsmart.store.storage import Storage
 storage, rng = Storage(sys.argv[1]), random.Random(1)
 versions = [b"a" * 300_000, b"b" * 500_000]
 storage.write("table", versions[0])
-signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
 for _ in range(25):
     try:
         signal.setitimer(signal.ITIMER_REAL, rng.uniform(0.001, 0.03), 0.2)  # again, if a finalizer swallows it
@@ -148,6 +149,24 @@ print("whole", flush=True)
 while True:
     storage.write("table", rng.choice(versions))
 """
+
+
+def test_an_interrupt_waits_for_the_request_that_it_lands_in(bucket, monkeypatch):
+    storage = Storage(f"{bucket}/held")
+    put = storage._files._client.put_object
+
+    def interrupted_put(**request):
+        signal.raise_signal(signal.SIGINT)
+        return put(**request)
+
+    monkeypatch.setattr(storage._files._client, "put_object", interrupted_put)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            storage.write("table", b"new")
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert storage.read("table") == b"new"
 
 
 def test_a_signal_at_any_moment_leaves_a_file_old_or_new(bucket, settings, sandbox):
