@@ -67,7 +67,7 @@ def add_lookalikes(folder):
 
 def test_the_wheel_runs_the_main_job(installed, sandbox):
     add_lookalikes(sandbox.work)
-    done = sandbox.run(installed / "wheel" / "bin" / "relsmart", "run")
+    done = sandbox.run(installed / "wheel" / "bin" / "relsmart", "run", "--set", "n=1e60,1e80,1e100")
     assert done.returncode == 0, done.stderr
     results = sandbox.work / "results" / "theorem-3.1"
     fits = pl.read_parquet(results / "fits.parquet").filter(learner="oig", certifier="repeat")

@@ -21,7 +21,6 @@ from relsmart_core.explicit import (
 from relsmart_core.marginals import Marginal
 from relsmart_core.protocols import Setting
 from relsmart_core.sampling.counts import masses
-from relsmart_core.solvers import highs as solver
 
 SUBSETS_OF_THREE = [Marginal("weights", values=row) for row in product((1, 0), repeat=3) if any(row)]
 
@@ -106,7 +105,7 @@ def test_a_larger_family_certifies_less_even_at_large_m(marginal, sizes):
 
 
 def test_a_wrong_answer_from_the_solver_is_caught(monkeypatch):
-    monkeypatch.setattr(solver, "linprog", lambda c, **options: linprog(-c, **options))
+    monkeypatch.setattr("scipy.optimize.linprog", lambda c, **options: linprog(-c, **options))
     with pytest.raises(ArithmeticError):
         optimal(thresholds(3), m=2)
 

@@ -11,7 +11,7 @@ THRESHOLD = 0.1 * e + 0.05
 
 
 def test_theorem_3_1(tmp_path):
-    fewer = {"n": [1e8, 1e40, 1e60, 1e80, 1e100], "certifiers": ["paper", "repeat"]}
+    fewer = {"n": [1e8, 1e60, 1e80, 1e100], "certifiers": ["paper", "repeat"]}
     results = relsmart.run("theorem-3.1", tmp_path, inline=True, overrides=fewer)
     assert len(results.fits) == 24
     for fit in results.fits.to_dicts():

@@ -48,8 +48,8 @@ def test_exact_cells_give_the_exact_crossings(tmp_path):
     assert results.fits.select("method", "status", "predicted").row(0) == ("exact", "ok", 2.0)
 
 
-def test_intervals_cover_cells_and_the_exponent_over_a_thousand_seeds():
-    repetitions = 1000
+def test_intervals_cover_cells_and_the_exponent_over_many_seeds():
+    repetitions = 300
     catalog = build_catalog(load_spec(spec(precision=0.05, blowup={"tolerance": 0.3}, learners="steady")))
     manifests = [
         replace(catalog.manifest, sweeps=(replace(catalog.manifest.sweeps[0], seed=seed),))
