@@ -16,8 +16,8 @@ import polars as pl
 
 from relsmart.api.audit_plan import plan_audit
 from relsmart.api.evaluating import analyse
+from relsmart.api.jobs import Progress
 from relsmart.api.running import engines
-from relsmart.api.session import Progress
 from relsmart.execution.engine import Engine
 from relsmart.model.schemas import METHODS
 from relsmart.plugins.loading import is_plugin

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from time import monotonic
 from typing import Any
 
+from relsmart.api.jobs import Progress
 from relsmart.api.running import SweepFailedError
-from relsmart.api.session import Progress
 from relsmart.execution import failures
 from relsmart.execution.dispatch import Dispatcher
 from relsmart.execution.engine import Engine, InlineEngine

@@ -11,8 +11,9 @@ from relsmart.model.manifest import CurveTitle
 from relsmart.planning.blocks import contenders_of, layout, races, run_block
 from relsmart.planning.catalog import build_catalog
 from relsmart.plugins.loading import is_plugin
+from relsmart.specs.files import FROM_PYTHON
 from relsmart.specs.loading import SpecLike, load_spec
-from relsmart.specs.spec import FROM_PYTHON, Spec
+from relsmart.specs.spec import Spec
 from relsmart.store import records
 from relsmart.store.manifest_file import read_manifest
 from relsmart.store.shards import read_ledger
