@@ -13,6 +13,7 @@ from relsmart_core.classes.target_tree import Placed
 from relsmart_core.classes.weights import WeightRuns
 from relsmart_core.errors import InputError, naming
 from relsmart_core.instances import instance_of
+from relsmart_core.learners.plugin_factory import name_of
 from relsmart_core.protocols import MAX_M, Instance, Problem, Setting
 
 LEARNERS = ("erm", "oig")
@@ -32,7 +33,7 @@ def construction_problem(function: Callable[..., Construction]) -> Problem:
     >>> problem.needs, problem.allows
     (('n',), ('radius', 'marginal', 'family'))
     """
-    name = getattr(function.func if isinstance(function, partial) else function, "__name__", type(function).__name__)
+    name = name_of(function)
     needs, allows = list[str](), list[str]()
     for key, parameter in signature(function).parameters.items():
         if key in _SPEC_KEYS:

@@ -36,6 +36,7 @@ from relsmart_core.routes.listed import MAX_SAMPLES
 from relsmart_core.routes.part_samples import Sample
 from relsmart_core.routes.parts.curve import in_batches
 from relsmart_core.routes.parts.unlabelled import UnlabelledRoute
+from relsmart_core.routes.switching import switching
 from relsmart_core.sampling.counts import count_samples, draw_counts, list_samples
 from relsmart_core.sampling.literal import (
     MAX_DRAWS,
@@ -199,7 +200,7 @@ def _exact_where_cheap(listed: Listed, sampled: Curve) -> Curve:
     def curve_at(m: int) -> Curve:
         return exact if m <= exact.reach and _exact_seconds(listed, m) <= AUTO_SECONDS else sampled
 
-    return replace(sampled, route=lambda m: curve_at(m).route(m), prepare=lambda m: curve_at(m).prepare(m))
+    return switching(sampled, curve_at)
 
 
 def _graph_seconds(listed: Listed, m: int) -> float:

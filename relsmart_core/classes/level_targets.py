@@ -71,7 +71,7 @@ def _of_members(listed: Listed) -> LevelTargets:
 def _parts(leaf: WeightLeaf | ListedLeaf) -> list[Level]:
     """The stretches within which a leaf's class treats all points alike."""
     if isinstance(leaf, WeightLeaf):
-        return [Level(min(piece.first for piece in leaf.pieces), leaf.allowed.n, leaf.mass)]
+        return [Level(leaf.first, leaf.allowed.n, leaf.mass)]
     return [Level(leaf.first + point, 1, leaf.mass) for point in range(leaf.listed.n)]
 
 

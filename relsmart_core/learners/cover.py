@@ -15,9 +15,10 @@ from relsmart_core.classes.constructions import Construction, Listed
 from relsmart_core.classes.hypotheses import HypothesisClass
 from relsmart_core.errors import InputError
 from relsmart_core.limits import check_sampler
-from relsmart_core.protocols import Bools, Curve, Floats, Ints, Route, Sampler, Setting
+from relsmart_core.protocols import Bools, Curve, Floats, Ints, Sampler, Setting
 from relsmart_core.routes.learner import Learner, ListedLoss
 from relsmart_core.routes.listed import listed_curve
+from relsmart_core.routes.switching import switching
 
 NAME = "cover"
 MAX_HYPOTHESES = 5000
@@ -103,11 +104,8 @@ def _curve(construction: Construction, setting: Setting, sampler: Sampler) -> Cu
             raise InputError(f'Got m = {m}; {NAME} is exact for m up to {MAX_EXACT_M}. Use sampler = "auto".')
         return few if m <= MAX_EXACT_M else many
 
-    def route(m: int) -> Route:
-        return at(m).route(m)
-
     reach = min(few.reach, MAX_EXACT_M) if sampler == "exact" else many.reach
-    return replace(few, reach=reach, route=route, prepare=lambda m: at(m).prepare(m))
+    return switching(replace(few, reach=reach), at)
 
 
 LEARNER = Learner(NAME, own_curve=_curve)

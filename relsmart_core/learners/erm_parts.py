@@ -62,7 +62,7 @@ class OnParts(PartsLoss):
             losses = np.array([_worst(node, seen, *target) for target in zip(node.weights, node.labels, strict=True)])
             if not in_union:
                 return losses, []
-            heaviest = losses[0] if node.has_zero else _worst(node, seen, 0, np.zeros_like(node.labels[0]))
+            heaviest = losses[0] if node.has_zero else _worst(node, seen, 0, node.no_ones)
             return losses, [_Rivals(sample.hidden(node), heaviest)]
         assert isinstance(node, ListedLeaf)
         own = self.on_listed.loss(node.listed.hypotheses, node.listed.mass, sample.listed[node], sample.draws)

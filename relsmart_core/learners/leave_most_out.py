@@ -28,6 +28,7 @@ from relsmart_core.routes.drawn_class import curve_on_route, draw_hits, drawing_
 from relsmart_core.routes.label_budget import labelled
 from relsmart_core.routes.learner import Learner
 from relsmart_core.routes.listed import listed_curve
+from relsmart_core.routes.switching import switching
 from relsmart_core.sampling.counts import draw_counts
 from relsmart_core.solvers.densest import listed_density
 from relsmart_core.solvers.pool_bounds import construction_bound, set_system_bound
@@ -131,7 +132,7 @@ def _joined(first: Curve, last: int, second: Curve) -> Curve:
         return first if m <= last else second
 
     reach = first.reach if first.reach < last else max(last, second.reach)
-    return Curve(first.version, reach, lambda m: at(m).route(m), lambda m: at(m).prepare(m))
+    return switching(Curve(first.version, reach, first.route, first.prepare), at)
 
 
 def _listed_curve(listed: Listed, labels: int | None, sampler: Sampler) -> Curve:

@@ -19,6 +19,7 @@ from relsmart_core.protocols import Curve, Exact, Experiment, Route, Sampler, Se
 from relsmart_core.routes.learner import Learner
 from relsmart_core.routes.listed import VERSION
 from relsmart_core.routes.program import program_curve
+from relsmart_core.routes.switching import switching
 from relsmart_core.solvers.priors import bayes_lower_bound, hard_priors, sample_seconds
 from relsmart_core.solvers.programs import program_fits
 from relsmart_core.solvers.sufficient import Size
@@ -69,11 +70,7 @@ def _curve(construction: Construction, setting: Setting, sampler: Sampler) -> Cu
     if sampler == "exact":
         return program
     bracket = _bracket_curve(listed)
-
-    def at(m: int) -> Curve:
-        return program if m <= program.reach else bracket
-
-    return replace(bracket, route=lambda m: at(m).route(m), prepare=lambda m: at(m).prepare(m))
+    return switching(bracket, lambda m: program if m <= program.reach else bracket)
 
 
 LEARNER = Learner("optimal", own_curve=_curve)

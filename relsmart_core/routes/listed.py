@@ -1,5 +1,6 @@
 """A learner on a listed class, with every member for a target: by enumerating the samples, or by drawing them."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Protocol, runtime_checkable
 
@@ -34,7 +35,9 @@ class LossOnTargets(Protocol):
 def listed_curve(learner: Learner, rule: ListedLoss, listed: Listed, sampler: Sampler) -> Curve:
     """``auto`` is exact where that is cheap, and always for a learner that reads only its labels."""
     size, points, mass, on_labels = listed.size, listed.n, listed.mass, learner.on_labels
-    batch = max(1, BATCH_ENTRIES // (size + points))
+
+    def batch(targets: int) -> int:
+        return max(1, BATCH_ENTRIES // (targets + points))
 
     def trial_seconds(m: int) -> float:
         return rule.seconds(size, points, m) + 4e-9 * points + 4e-8 * min(m, points)
@@ -57,20 +60,20 @@ def listed_curve(learner: Learner, rule: ListedLoss, listed: Listed, sampler: Sa
             )
         return Route("exact", seconds)
 
-    def draw(m: int, rng: Generator, trials: int) -> Floats:
-        losses = np.empty((trials, size))
-        for start in range(0, trials, batch):
-            counts = draw_counts(rng, mass, m + learner.extra_draws, min(batch, trials - start))
-            losses[start : start + batch] = rule.loss(listed.hypotheses, mass, counts, m)
+    def draw_losses(m: int, rng: Generator, trials: int, width: int, loss: Callable[[Ints], Floats]) -> Floats:
+        losses, step = np.empty((trials, width)), batch(width)
+        for start in range(0, trials, step):
+            counts = draw_counts(rng, mass, m + learner.extra_draws, min(step, trials - start))
+            losses[start : start + step] = loss(counts)
         return losses
+
+    def draw(m: int, rng: Generator, trials: int) -> Floats:
+        return draw_losses(m, rng, trials, size, lambda counts: rule.loss(listed.hypotheses, mass, counts, m))
 
     def draw_targets(m: int, rng: Generator, trials: int, targets: Ints) -> Floats:
         assert isinstance(rule, LossOnTargets)
-        losses, batch = np.empty((trials, len(targets))), max(1, BATCH_ENTRIES // (len(targets) + points))
-        for start in range(0, trials, batch):
-            counts = draw_counts(rng, mass, m + learner.extra_draws, min(batch, trials - start))
-            losses[start : start + batch] = rule.loss_on(listed.hypotheses, mass, counts, targets)
-        return losses
+        loss = partial(rule.loss_on, listed.hypotheses, mass, targets=targets)
+        return draw_losses(m, rng, trials, len(targets), loss)
 
     def prepare(m: int) -> Experiment | Exact:
         hypotheses = listed.hypotheses
@@ -81,7 +84,7 @@ def listed_curve(learner: Learner, rule: ListedLoss, listed: Listed, sampler: Sa
             zeros, ones = hypotheses.label_masses(mass)
             return Exact(hypotheses.names, on_labels.error(ones, m, zeros))
         errors = np.zeros(size)
-        for counts, chance in list_samples(mass, m + learner.extra_draws, rule.cap, batch):
+        for counts, chance in list_samples(mass, m + learner.extra_draws, rule.cap, batch(size)):
             errors += np.einsum("s,sh->h", chance, rule.loss(hypotheses, mass, counts, m))
         return Exact(hypotheses.names, errors.clip(0, 1))
 

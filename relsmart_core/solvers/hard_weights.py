@@ -35,7 +35,7 @@ def weight_hardness(construction: ByWeight, share: float, m: int) -> Iterator[Ha
     free = _free_points(runs)
     yield unpooled(float(gain @ np.array(_filled([0] * len(points), points, free, order), float)) / 2)
 
-    rare = max(min(weight, n - weight) for weight in WeightRuns(n, runs).around(n // 2))
+    rare = WeightRuns(n, runs).radius
     halves = [count // 2 for count in points]
     starts = ([0] * len(points), _in_proportion(halves, rare, gain * np.array(points, float), order))
     for counts in {tuple(_filled(start, halves, rare, order)): None for start in starts}:

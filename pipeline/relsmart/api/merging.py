@@ -190,13 +190,11 @@ def _check_blocks(sources: list[_Source]) -> None:
 
 
 def _same_tallies(first: CellTallies, second: CellTallies) -> bool:
-    shared = min(first.blocks, second.blocks)
+    shared, same_targets = min(first.blocks, second.blocks), len(first.targets) == len(second.targets)
     if isinstance(first, FullTallies) and isinstance(second, FullTallies):
-        same_targets = len(first.targets) == len(second.targets)
         return same_targets and (not shared or bool(np.allclose(first.sums[:shared], second.sums[:shared], 1e-7)))
     if not shared:
         return True
-    same_targets = len(first.targets) == len(second.targets)
     return same_targets and all(np.allclose(first.block(b), second.block(b), 1e-7) for b in range(shared))
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from relsmart.model.ledger import Cell
 from relsmart.model.manifest import CurveTitle
-from relsmart.planning.blocks import contenders_of, layout, races, run_block
+from relsmart.planning.blocks import contenders_of, layout_of, run_block
 from relsmart.planning.catalog import build_catalog
 from relsmart.plugins.loading import is_plugin
 from relsmart.specs.files import FROM_PYTHON
@@ -70,7 +70,7 @@ def replay(
         raise InputError(f"Got block = {block} and seed = {key[0]}; both count from 0.")
     route = curve.route(m)
     cell_tallies = read_ledger(storage).get(key)
-    blocks = layout(route, racing=races(route, cell_tallies))
+    blocks = layout_of(route, cell_tallies)
     chosen = contenders_of(blocks, block, cell_tallies)
     prepared = curve.prepare(m)
     sums = run_block(prepared, blocks, key, block, chosen=chosen)

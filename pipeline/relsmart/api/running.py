@@ -23,9 +23,9 @@ class SweepFailedError(JobFailedError):
 
     def __init__(self, results: Results) -> None:
         first = results.failures[0]
-        title = f"stored in {results.folder}" if results.folder else "in this error's `results`"
+        place = f"stored in {results.folder}" if results.folder else "in this error's `results`"
         super().__init__(
-            f"{len(results.failures)} cell(s) failed; the others are {title}. The first is "
+            f"{len(results.failures)} cell(s) failed; the others are {place}. The first is "
             f"{first.what}, cell {first.cell}, block {first.block}:\n{first.traceback}"
         )
         self.results = results

@@ -42,7 +42,6 @@ from relsmart_core.intervals import TRIALS
 
 _FLUSH_SECONDS = 2.0
 
-__all__ = ["Progress", "Session"]
 
 log = logging.getLogger("relsmart")
 

@@ -7,7 +7,7 @@ from relsmart.execution.backlog import Backlog
 from relsmart.execution.stalls import Rank, Stalls
 from relsmart.execution.worker import BatchResult, BlockRange
 from relsmart.model.ledger import Ledger, Paused, SeededCell
-from relsmart.planning.blocks import Layout, layout, races
+from relsmart.planning.blocks import Layout, layout_of, races
 from relsmart_core.intervals import TRIALS
 from relsmart_core.protocols import Curve, Route
 
@@ -42,8 +42,7 @@ class Batcher:
         return self._curves[key[1]].route(key[2])
 
     def layout(self, key: SeededCell) -> Layout:
-        route = self.route(key)
-        return layout(route, racing=races(route, self._ledger.get(key)))
+        return layout_of(self.route(key), self._ledger.get(key))
 
     def runs_low(self, slots: int) -> bool:
         """Whether the work that has never stalled is too little to fill the slots."""
@@ -122,6 +121,6 @@ class Batcher:
     def _modelled_seconds(self, block_range: BlockRange) -> float:
         key, first, stop = block_range
         route = self.route(key)
-        blocks = layout(route, racing=races(route, self._ledger.get(key)))
+        blocks = layout_of(route, self._ledger.get(key))
         trials = 1 if route.method == "exact" else blocks.end(stop) - blocks.end(first)
         return trials * route.seconds + (stop - first) * _BLOCK_OVERHEAD_SECONDS

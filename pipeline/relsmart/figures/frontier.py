@@ -7,12 +7,11 @@ from matplotlib.axes import Axes
 
 from relsmart.figures.canvas import GUIDE, logarithmic
 from relsmart.figures.legend import Panel
-from relsmart.model.schemas import FIT_KEY, SERIES
+from relsmart.model.schemas import FIT_KEY, GOAL, SERIES
 from relsmart.tables.picking import pick, select
 from relsmart.tables.results import Results
 from relsmart.values.parameters import as_text, from_text
 
-_GOAL = ("level", "alpha", "eta")
 _KEY = tuple(key for key in FIT_KEY if key != "certifier")
 _NEVER_FROM = 0.88
 """The height, as a share of the axes, above which the crosses stand. It is no value of m."""
@@ -53,7 +52,7 @@ def frontier_panels(results: Results) -> list[dict[str, Any]]:
     """The keywords of a plot for each series that has a crossing at several budgets, with its first goal."""
     rows = _by_budget(results.crossings)
     shown = (pl.col("budget").n_unique() > 1) & pl.col("m_learned").is_not_null().any()
-    return rows.filter(shown.over(SERIES)).unique(SERIES, keep="first", maintain_order=True)[*SERIES, *_GOAL].to_dicts()
+    return rows.filter(shown.over(SERIES)).unique(SERIES, keep="first", maintain_order=True)[*SERIES, *GOAL].to_dicts()
 
 
 def _by_budget(crossings: pl.DataFrame) -> pl.DataFrame:

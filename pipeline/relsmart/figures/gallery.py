@@ -12,12 +12,11 @@ from relsmart.figures import plots
 from relsmart.figures.along import numeric_axes
 from relsmart.figures.canvas import describe, make_room, new_figure, print_style, render
 from relsmart.figures.frontier import frontier_panels, plot_frontier
-from relsmart.model.schemas import SERIES
+from relsmart.model.schemas import GOAL, SERIES
 from relsmart.tables.results import Results
 
 MOST_PANELS = 12
 FORMATS = ("pdf", "svg", "png")
-_GOAL = ("level", "alpha", "eta")
 
 
 class Section(NamedTuple):
@@ -148,7 +147,7 @@ def _paired(results: Results) -> list[dict[str, Any]]:
 
 
 def _panels(rows: pl.DataFrame, keys: Any, *, goal: bool = False) -> list[dict[str, Any]]:
-    return rows.unique(list(keys), keep="first", maintain_order=True).select(*keys, *(_GOAL if goal else ())).to_dicts()
+    return rows.unique(list(keys), keep="first", maintain_order=True).select(*keys, *(GOAL if goal else ())).to_dicts()
 
 
 def is_drawing(name: str) -> bool:

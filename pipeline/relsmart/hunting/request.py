@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from math import ceil
@@ -12,6 +12,7 @@ from typing import Any
 from relsmart.hunting.formulas import HYPOTHESES, Formula, Function, read_formula
 from relsmart.specs.loading import load_spec
 from relsmart.values.sizes import as_list, read_sizes
+from relsmart.values.sources import without_source
 from relsmart_core.errors import InputError, naming, unknown
 from relsmart_core.hunting.labelings import MASK_POINTS
 from relsmart_core.hunting.quantities import Quantities, quantity_names
@@ -172,5 +173,4 @@ def _marginals(given: Any, points: int) -> tuple[Marginal, ...]:
     if given is None:
         return (Marginal(),)
     (sweep,) = load_spec({"problem": "cube", "n": points, "marginal": given}).sweeps
-    plain = (Marginal(**{key.name: getattr(one, key.name) for key in fields(Marginal)}) for one in sweep.marginal or ())
-    return tuple(plain)
+    return tuple(map(without_source, sweep.marginal or ()))

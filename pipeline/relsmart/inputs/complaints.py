@@ -5,10 +5,8 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from relsmart.values.sources import FileError, Source
+from relsmart.values.sources import SUFFIXES, TEXT, FileError, Source
 from relsmart_core.errors import InputError
-
-TEXT = (".csv", ".tsv", ".txt")
 
 
 class AmbiguityError(InputError):
@@ -32,7 +30,7 @@ def key(name: str, value: object) -> str:
 def reading(source: Source) -> Iterator[None]:
     """Check the file's type, and put its name in every complaint."""
     try:
-        if source.suffix not in (*TEXT, ".parquet", ".npy"):
+        if source.suffix not in SUFFIXES:
             raise InputError(f"Save this file as {', '.join(TEXT)}, .parquet or .npy.")
         if not source.path.is_file():
             raise InputError("There is no such file.")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from relsmart.inputs import binary, text
-from relsmart.inputs.complaints import TEXT, AmbiguityError, key, reading
+from relsmart.inputs.complaints import AmbiguityError, key, reading
 from relsmart.inputs.table import (
     MISSING,
     NOTE_HEADINGS,
@@ -24,7 +24,7 @@ from relsmart.inputs.table import (
     shortened,
     summary,
 )
-from relsmart.values.sources import Source
+from relsmart.values.sources import TEXT, Source
 from relsmart_core.errors import InputError
 from relsmart_core.protocols import Floats
 

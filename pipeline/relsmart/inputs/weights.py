@@ -21,7 +21,6 @@ from relsmart.inputs.table import (
     Column,
     Table,
     counted,
-    holds,
     is_numbering,
     is_rising,
     is_total,
@@ -218,7 +217,7 @@ def _weights_column(table: Table, named: Column | None) -> Column:
     ]
     if not numeric:
         column = (headed or unnamed or table.columns)[-1]
-        raise InputError(f"{holds(column.rows[0], column.number, column.cells[0])}; {FORMS}.")
+        raise InputError(f"{column.place(0)}; {FORMS}.")
     first = next((column for column in columns if column.heading != ""), columns[0])
     if numeric == [first] and first.heading is None and len(columns) > 1 and is_numbering(first.cells):
         numeric.append(columns[-1])  # numbered points whose weights cannot be read look just the same

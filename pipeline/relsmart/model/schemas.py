@@ -84,7 +84,9 @@ SOUNDNESS = (NOT_A_CERTIFIER, "proved", "family-only", "assumed", "unproved", "u
 SERIES = ("problem", "instance", "beta", "parameters")
 """The columns that, with n, tell one instance from another."""
 
-FIT_KEY = (*SERIES, "learner", "certifier", "level", "alpha", "eta")
+GOAL = ("level", "alpha", "eta")
+
+FIT_KEY = (*SERIES, "learner", "certifier", *GOAL)
 """The columns that tell one fit from another. With n, they tell one crossing from another."""
 
 TRUE_BLOWUP_KEY = tuple(column for column in FIT_KEY if column != "certifier")

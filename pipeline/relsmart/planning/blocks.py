@@ -96,6 +96,11 @@ def layout(route: Route, *, racing: bool = False) -> Layout:
     return _race_layout(first, min(max(_power_of_two(_ROWS_PER_DOUBLING // route.targets), 2), 64), step)
 
 
+def layout_of(route: Route, stored: CellTallies | None = None) -> Layout:
+    """The `layout` of a cell that races if `races` says so."""
+    return layout(route, racing=races(route, stored))
+
+
 @cache
 def _layout(first: int, steady: int, step: int) -> Layout:
     ends = [0]

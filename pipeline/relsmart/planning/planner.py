@@ -85,7 +85,7 @@ class CurveJob:
     def pass_failures(self) -> None:
         """Every open cell has failed. Go on as if they were above, unless the search would only climb to more failures.
 
-        `search.with_failures` tells afterwards whether the crossing that was found stands.
+        `brackets.with_failures` tells afterwards whether the crossing that was found stands.
         """
         failed = self.failed.union(self.open)
         if self.sweep.m is not None or max(failed) < max([_SMALL_SAMPLE, *self.sides]):

@@ -12,7 +12,7 @@ import numpy as np
 
 from relsmart.model.brackets import ABOVE, BELOW, DELTA, PROBE_DELTA, UNDECIDED
 from relsmart.model.manifest import CurveRecord, InstanceRecord, Sweep
-from relsmart.planning.blocks import Layout, layout, races
+from relsmart.planning.blocks import Layout, layout_of
 from relsmart.planning.pilot import Pilot, Timed
 from relsmart.planning.planner import MAX_DEPTH
 from relsmart.planning.search import first_probes, next_probes
@@ -165,7 +165,7 @@ def _cell_cost(pilot: Pilot, m: int, trials: float, luck: int) -> _Cost:
     targets = max(len(cell.means), route.targets)
     if route.method == "exact":
         return _Cost(1, seconds + _CELL_SECONDS * _TIMING_DOUBT**luck + targets * _ROW_SECONDS, targets)
-    blocks = layout(route, racing=races(route))
+    blocks = layout_of(route)
     count = blocks.blocks_for(max(int(trials), 1))
     rows, full_trials = _race(blocks, count, cell, luck) if blocks.checkpoints else (count, blocks.end(count))
     setup = route.setup_seconds * _TIMING_DOUBT**luck or cell.setup_seconds

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from relsmart.model.blowup import MIN_SIZES
 from relsmart.model.brackets import DELTA, PROBE_DELTA
 from relsmart.model.manifest import CurveRecord, InstanceRecord, Sweep
-from relsmart.planning.blocks import Layout, layout, races
+from relsmart.planning.blocks import layout_of
 from relsmart.planning.planner import MAX_DEPTH
 from relsmart.planning.search import TYPICAL_PROBES, first_probes
 from relsmart_core.intervals import fewest_trials
@@ -32,7 +32,7 @@ class Work(NamedTuple):
 
     @property
     def seconds(self) -> float:
-        trials = 1 if self.route.method == "exact" else _layout(self.route).end(self.blocks)
+        trials = 1 if self.route.method == "exact" else layout_of(self.route).end(self.blocks)
         return self.cells * (trials * self.route.seconds + self.route.setup_seconds)
 
     def rows(self) -> int:
@@ -47,7 +47,7 @@ def forecast(
 
     def work(m: int, cells: int, trials: float) -> Work:
         route = curve.route(m)
-        return Work(route, cells, 1 if route.method == "exact" else _layout(route).blocks_for(max(int(trials), 1)))
+        return Work(route, cells, 1 if route.method == "exact" else layout_of(route).blocks_for(max(int(trials), 1)))
 
     if sweep.m is not None:
         trials = _reported_trials(sweep, depth)
@@ -79,10 +79,6 @@ def refinement_depth(sweep: Sweep) -> int:
     fits = series * len(sweep.goals) * roles.count("learner") * roles.count("certifier")
     share = ceil(fits / 4) / fits if fits and len(sweep.instances) >= MIN_SIZES * series else 1
     return min(ceil(sweep.rounds * share), MAX_DEPTH)
-
-
-def _layout(route: Route) -> Layout:
-    return layout(route, racing=races(route))
 
 
 def _reported_trials(sweep: Sweep, depth: int) -> float:

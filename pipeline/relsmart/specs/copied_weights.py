@@ -7,11 +7,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from relsmart.specs.spec import SweepSpec
-from relsmart.values.sources import FileMarginal, Source
+from relsmart.values.sources import SUFFIXES, FileMarginal, Source
 from relsmart_core.errors import InputError
 from relsmart_core.marginals import Marginal
-
-_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".npy")
 
 log = logging.getLogger("relsmart")
 
@@ -33,7 +31,7 @@ def with_files(sweep: SweepSpec, folder: Path) -> SweepSpec:
 
 def _with_file(copy: Marginal, sweep: SweepSpec, folder: Path, places: list[Path]) -> Marginal:
     name = copy.name or ""
-    if isinstance(copy, FileMarginal) or copy.values is None or copy.outside or not name.lower().endswith(_SUFFIXES):
+    if isinstance(copy, FileMarginal) or copy.values is None or copy.outside or not name.lower().endswith(SUFFIXES):
         return copy
     file = next((place / name for place in places if (place / name).is_file()), None)
     if file is None:

@@ -7,6 +7,9 @@ from pathlib import Path
 from relsmart_core.errors import InputError
 from relsmart_core.marginals import Marginal
 
+TEXT = (".csv", ".tsv", ".txt")
+SUFFIXES = (*TEXT, ".parquet", ".npy")
+
 
 class FileError(InputError):
     """An input file is refused. The message starts with its name."""
